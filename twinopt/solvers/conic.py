@@ -7,6 +7,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution
 
+from twinopt.solvers.calling import call_solver
 from twinopt.solvers.certificate import Certificate, Status
 from twinopt.solvers.cones import ConicForm, membership
 from twinopt.solvers.settings import Settings
@@ -32,16 +33,8 @@ def _outcome(cvxpy_status: str) -> Status:
     return outcomes.get(cvxpy_status, "inaccurate")
 
 
-def _run(solver: str, data: Any, chain: Any, options: dict[str, Any]) -> Any:
-    try:
-        # A warm start would carry over the last solve's options and scaling.
-        return chain.solver.solve_via_data(data, False, False, options)
-    except (TypeError, ValueError, AttributeError) as error:
-        raise ValueError(f"{solver} refused its options or data: {error}") from error
-
-
 def _clarabel(form: ConicForm, options: dict[str, Any]) -> Answer:
-    raw = _run(cp.CLARABEL, form.data, form.chain, options)
+    raw = call_solver(cp.CLARABEL, form.data, form.chain, options)
     status = _outcome(form.chain.solver.STATUS_MAP.get(str(raw.status), cp.SOLVER_ERROR))
     return Answer(status, np.array(raw.x), np.array(raw.z), raw.iterations)
 
@@ -77,7 +70,7 @@ def _restated(solver: str, form: ConicForm, options: dict[str, Any], near: Answe
     except cp.SolverError as error:
         raise ValueError(f"{solver} cannot take this kind of problem: {error}") from error
     try:
-        solution = chain.invert(_run(solver, data, chain, options), inverse)
+        solution = chain.invert(call_solver(solver, data, chain, options), inverse)
     except (cp.SolverError, ArithmeticError):
         return Answer("failed", None, None, 0)
     status, iterations = _outcome(solution.status), solution.attr.get("num_iters") or 0
