@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from twinopt.blocks.affine import selection_matrix
 from twinopt.blocks.features import Features
+from twinopt.families.class_order import class_order
 from twinopt.families.privileged import PrivilegedSpace, of_space
 from twinopt.kernels.functions import Rows
 from twinopt.kernels.spaces import LowRankSpace, Space
@@ -54,14 +55,7 @@ class TrainingSet:
     @cached
     def order(self) -> np.ndarray:
         """The classes, heaviest first, in an order that their names and the rows' cannot change."""
-        labelled = self.codes != UNLABELLED
-        totals = np.bincount(self.codes[labelled], self.weights[labelled])
-        totals = np.round(totals / totals.max(), 9)
-        if len(np.unique(totals)) == len(totals):
-            return np.argsort(-totals)
-        membership = (self.codes == np.arange(len(totals))[:, None]) * self.weights
-        sums = membership @ self.X
-        return np.lexsort([*np.round(sums / (np.abs(sums).max() or 1), 9).T[::-1], -totals])
+        return class_order(self.X, self.codes, self.weights, self.space, self.origin)
 
 
 class Scope:
