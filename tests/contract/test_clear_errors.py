@@ -117,9 +117,9 @@ def test_a_penalty_on_coordinates_is_refused_where_there_are_none():
     assert Sparse().fit(X, y).certificate_.ok
 
 
-@pytest.mark.parametrize("value", [-1, 0, np.nan, np.inf, "1", None])
+@pytest.mark.parametrize("value", [-1, 0, np.nan, -np.inf, "1", None])
 def test_a_parameter_out_of_range_is_named(value):
-    with pytest.raises(ValueError, match=r"C of SVM must be a number in \(0, inf\)"):
+    with pytest.raises(ValueError, match=r"C of SVM must be a number in \(0, inf\]"):
         SVM(C=value).fit(X, y)
 
 

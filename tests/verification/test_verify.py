@@ -9,6 +9,7 @@ from verification.printed_svm_plus import PrintedSVMPlus
 import twinopt
 from benchmarks.pinball import PinballTSVM
 from twinopt import formulations, verify
+from twinopt.families.parameters import check_parameters
 from twinopt.formulations import SVM, TBSVM, SVMPlus
 from twinopt.invariance import JitteredKernel, Rotations, Translations, VirtualSV
 from twinopt.multiclass import DAG, BinaryTree, OneVsAll
@@ -171,3 +172,10 @@ def test_the_right_term_is_blamed_where_an_equality_ties_the_terms(in_push, in_g
     problems = Slipped(kernel="linear", reg=0.05).problems(rng.normal(size=(4, 10)), [0, 0, 1, 1])
     (finding,) = twinopt.check_dual(*problems[0]).findings
     assert blamed in finding.message.split("`")[1]
+
+
+def test_an_infinite_weight_is_admitted_and_never_drawn():
+    check_parameters(SVM(C=np.inf))
+    drawn = [case.parameters["C"] for case in draw_cases(Subject(SVM(kernel="linear")), 60, 0)]
+    assert len(set(drawn)) > 5
+    assert np.isfinite(drawn).all()

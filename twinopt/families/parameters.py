@@ -27,7 +27,7 @@ class Range:
         return f"{self.ends[0]}{self.low:g}, {self.high:g}{self.ends[1]}"
 
 
-Positive = Annotated[float, Range(0)]
+Positive = Annotated[float, Range(0, ends="(]")]  # an infinite C is the hard margin
 NonNegative = Annotated[float, Range(0, ends="[)")]
 Count = Annotated[int, Range(1, ends="[)")]
 

@@ -124,7 +124,8 @@ def _numbers(hint: Any, default: Any, at_ends: bool) -> list[Any]:
         values = centre * factors if centre else 0.5 * factors / (1 + factors)
     rounded = [float(f"{value:.3g}") for value in values]
     ends = [float(end) for end in (span.low, span.high) for _ in range(2) if at_ends]
-    return [default] * known + [value for value in rounded + ends if value in span]
+    drawn = [value for value in rounded + ends if value in span and math.isfinite(value)]
+    return [default] * known + drawn
 
 
 def choices(hint: Any, default: Any, at_ends: bool = False) -> list[Any]:
