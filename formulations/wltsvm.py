@@ -1,6 +1,6 @@
 """The weighted linear loss twin SVM."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import cvxpy as cp
 import numpy as np
@@ -31,6 +31,8 @@ class WLTSVM(TwinClassifier):
     reg: Positive = 1.0
     C2: Positive | None = None
     reg2: Positive | None = None
+
+    has_margin: ClassVar[bool] = False  # a plane's scale follows the sizes of its classes
 
     def prepare(self, own: Samples, other: Samples) -> tuple[Samples, Samples, np.ndarray]:
         share = own.weights.sum() / (own.weights.sum() + other.weights.sum())

@@ -30,7 +30,7 @@ def strategies(kernel: str) -> dict[str, Any]:
     shared = printed_form(kernel) | {"reg": TWSVM().reg}
     base = TWSVM(**shared)
     return {
-        "OVA": OneVsAll(base),
+        "OVA": OneVsAll(TWSVM(**shared, distance="normalized")),
         "OVO": OneVsOne(base),
         "ODAG": DAG(base, order="separability"),
         "Tree": BinaryTree(base),

@@ -44,7 +44,7 @@ def time_classes(folder: Path) -> dict[str, Any]:
 def time_models(folder: Path) -> dict[str, Any]:
     """The costs that the survey asserts, with an RBF kernel on 2,000 rows."""
     binary = {"SVC": SVC(), "SVM": SVM(), "TWSVM": TWSVM(), "TBSVM": TBSVM(), "LSTSVM": LSTSVM()}
-    multiclass = {"OVA": OneVsAll(TBSVM()), "AVO": AllVsOne(TBSVM())}
+    multiclass = {"OVA": OneVsAll(TBSVM(distance="normalized")), "AVO": AllVsOne(TBSVM())}
     records = []
     for name in ("satimage", "optdigits", "pendigits"):
         X, X_test, y, y_test = train_test_split(

@@ -88,7 +88,7 @@ def test_class_weighted_lstsvm():
     for k in range(3):
         f, own = Affine(3), y == k
         optimum(s[own] @ f(X[own]) ** 2 / 2 + C / 2 * s[~own] @ (1 + f(X[~own])) ** 2)
-        assert_close(model.distances(X)[:, k], np.abs(f(X).value) / np.linalg.norm(f.w.value))
+        assert_close(model.distances(X)[:, k], np.abs(f(X).value))
 
 
 def test_laplacian_twin_planes(kernel):

@@ -1,7 +1,7 @@
 """Formulations that set one group of classes against another, and the plain ways to use them."""
 
 from itertools import combinations
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from twinopt.families.rules import Farthest, Nearest, Rule, Voting
 
 class BinaryFormulation(Classifier, Formulation):
     """Groups of classes go by their codes: one, or a list."""
+
+    #: Whether its loss ends at |f| = 1, which puts the raw values of all its planes on one scale.
+    has_margin: ClassVar[bool] = True
 
     def _side(self, plan: Plan, near: Any, far: Any, second: bool = False) -> int:
         """Plan one shape that is near one group and far from the other."""
@@ -41,14 +44,23 @@ def one_vs_one(model: BinaryFormulation, plan: Plan) -> Rule:
     return pairs[0, 1] if len(pairs) == 1 else Voting(len(plan.data.classes), pairs)
 
 
+def _with_raw_distances(model: BinaryFormulation, plan: Plan) -> Any:
+    """The model as it serves where three or more planes are compared at once.
+
+    Divided by ||w||, the plane of a class that could not be split off is far from every sample.
+    """
+    if len(plan.data.classes) > 2 and getattr(model, "distance", None) == "auto":
+        return model._with(distance="raw")
+    return model
+
+
 def one_vs_all(model: BinaryFormulation, plan: Plan) -> Rule:
     codes = range(len(plan.data.classes))
+    if model.has_margin:
+        model = _with_raw_distances(model, plan)
     return Nearest([model._side(plan, code, others(plan, code)) for code in codes])
 
 
 def all_vs_one(model: BinaryFormulation, plan: Plan) -> Rule:
-    codes = range(len(plan.data.classes))
-    if len(codes) > 2 and getattr(model, "distance", None) == "auto":
-        # Divided by ||w||, the plane of a class that could not be split off is farthest from all.
-        model = model._with(distance="raw")
+    model, codes = _with_raw_distances(model, plan), range(len(plan.data.classes))
     return Farthest([model._side(plan, others(plan, code), code) for code in codes])

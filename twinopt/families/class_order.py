@@ -1,22 +1,42 @@
 """An order of the classes that neither their names nor the order of the rows can change."""
 
+from functools import cmp_to_key
+
 import numpy as np
 
 from twinopt.kernels.functions import Precomputed, Rows
 from twinopt.kernels.spaces import Space
 
+_ROUNDING = 1e-9  # of a sum, relative to its terms
+
 
 def class_order(
     X: Rows, codes: np.ndarray, weights: np.ndarray, space: Space, origin: np.ndarray
 ) -> np.ndarray:
-    """The class codes, heaviest first. Sums over the classes' rows settle ties."""
+    """The class codes, heaviest first. Means over the classes' rows settle ties."""
     labelled = codes >= 0
     totals = np.bincount(codes[labelled], weights[labelled])
-    totals = np.round(totals / totals.max(), 9)
-    if len(np.unique(totals)) == len(totals):
-        return np.argsort(-totals)
-    membership = (codes == np.arange(len(totals))[:, None]) * weights
-    sums = membership @ X
+    weight = -totals / totals.max()
+    if (np.diff(np.sort(weight)) > _ROUNDING).all():
+        return np.argsort(weight)
+    shares = (codes == np.arange(len(totals))[:, None]) * weights / totals[:, None]
+    # The entries set the scale, because the means themselves may be nothing but rounding.
+    scale = max(X.max(), -X.min()) or 1.0
+    means = shares @ X / scale
     if isinstance(space.basis.kernel, Precomputed):  # whose columns come in the rows' order
-        sums = np.sort(sums[:, origin] @ membership.T, axis=1)
-    return np.lexsort([*np.round(sums / (np.abs(sums).max() or 1), 9).T[::-1], -totals])
+        means = np.sort(means[:, origin] @ shares.T, axis=1)
+        squares = X[np.arange(len(origin)), origin] / scale
+    else:  # classes with one mean still differ in their spread along some direction
+        squares = (X @ np.cos(np.arange(X.shape[1])) / scale) ** 2
+    return _lexical_order(np.column_stack([weight, means, shares @ squares]))
+
+
+def _lexical_order(keys: np.ndarray) -> np.ndarray:
+    """Of the rows, by the first column in which they differ by more than rounding."""
+
+    def compare(one: int, other: int) -> int:
+        gaps = keys[one] - keys[other]
+        clear = gaps[np.abs(gaps) > _ROUNDING]
+        return int(np.sign(clear[0])) if len(clear) else 0
+
+    return np.array(sorted(range(len(keys)), key=cmp_to_key(compare)))

@@ -1,12 +1,14 @@
 """How a fit turns distances into classes. A rule scores its options; the highest wins."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
 from twinopt.families.shapes import Shape
 from twinopt.kernels.basis import Points
+
+_SOLVER_NOISE = 1e-6
 
 
 class Rule(Protocol):
@@ -18,13 +20,19 @@ class Rule(Protocol):
 class Nearest:
     shapes: list[int]
 
+    sign: ClassVar[float] = -1.0
+
     def scores(self, shapes: list[Shape], points: Points) -> np.ndarray:
-        return -np.array([shapes[index].distance(points) for index in self.shapes])
+        scores = self.sign * np.array([shapes[index].distance(points) for index in self.shapes])
+        if len(scores) == 2:
+            return scores
+        # Classes that cannot be split off get one flat plane, and noise must not choose among them.
+        best = scores.max(axis=0)
+        return np.where(best - scores <= _SOLVER_NOISE * np.abs(best), best, scores)
 
 
 class Farthest(Nearest):
-    def scores(self, shapes: list[Shape], points: Points) -> np.ndarray:
-        return -super().scores(shapes, points)
+    sign: ClassVar[float] = 1.0
 
 
 @dataclass

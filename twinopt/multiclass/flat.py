@@ -35,7 +35,8 @@ class OneVsOne(Strategy):
 class OneVsAll(Strategy):
     """One surface near each class and far from all others; the nearest wins.
 
-    That is K planes, where scikit-learn's `OneVsRestClassifier` would fit K pairs.
+    That is K planes, where scikit-learn's `OneVsRestClassifier` would fit K pairs. With
+    `distance="auto"`, three or more planes are compared by |f|, which is 1 on every margin.
 
     Source: Ding, Zhang, Zhang and An (2018), equations (11) and (16).
 
