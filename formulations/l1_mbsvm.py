@@ -1,6 +1,6 @@
 """The 1-norm twin SVM, all-versus-one."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import cvxpy as cp
 
@@ -20,8 +20,10 @@ class L1MBSVM(AllVsOneClassifier):
 
     Parameters
     ----------
-    C : float
-        The weight of the hinge loss. If it is small and the classes are many, z = 0 is optimal.
+    C : float or "auto"
+        The weight of the hinge loss. With a linear kernel, "auto" is the rest's total weight over
+        the class's, for each plane. The two losses then balance, and w = 0 is optimal only if the
+        class and the rest have nearly the same mean. With other kernels it is 10.
     reg : float
         The weight of the 1-norm, which covers the bias too.
     n_components : int, optional
@@ -29,17 +31,30 @@ class L1MBSVM(AllVsOneClassifier):
         and dense, and slow beyond several hundred rows.
     """
 
-    C: Positive = 10.0
+    C: Positive | Literal["auto"] = "auto"
     reg: Positive = 0.1
     n_components: Count | None = 200
 
     surface_only: ClassVar[bool] = True
 
+    def penalty(self, own: Samples, rest: Samples) -> float:
+        """C, for this plane."""
+        if not isinstance(self.C, str):
+            return self.C
+        if self.kernel != "linear":
+            return 10.0
+        if isinstance(self.class_weight, dict):
+            raise ValueError(
+                'With a linear kernel, C="auto" balances each class against the rest, which would '
+                "cancel class_weight. Give C a number, such as 1."
+            )
+        return rest.weights.sum() / own.weights.sum()
+
     def primal(self, own: Samples, rest: Samples) -> cp.Problem:
-        H, G = own.augmented, rest.augmented
+        H, G, C = own.augmented, rest.augmented, self.penalty(own, rest)
         z = cp.Variable(H.shape[1], name="z")
         xi, eta = cp.Variable(len(H), name="xi"), cp.Variable(len(G), name="eta")
-        cost = rest.sum(eta) + self.reg * cp.norm1(z) + self.C * own.sum(xi)
+        cost = rest.sum(eta) + self.reg * cp.norm1(z) + C * own.sum(xi)
         near = [(eta >= G @ z).set_label("beta"), (eta >= -(G @ z)).set_label("gamma")]
         return cp.Problem(cp.Minimize(cost), [(xi >= 1 - H @ z).set_label("alpha"), xi >= 0, *near])
 
@@ -48,7 +63,7 @@ class L1MBSVM(AllVsOneClassifier):
         alpha = cp.Variable(len(own), name="alpha")
         pull = own.augmented.T @ alpha - rest.augmented.T @ (beta - gamma)
         constraints = [
-            *(alpha >= 0, alpha <= self.C * own.weights),
+            *(alpha >= 0, alpha <= self.penalty(own, rest) * own.weights),
             *(beta >= 0, gamma >= 0, beta + gamma == rest.weights),
             (pull <= self.reg).set_label("z_plus"),
             (-pull <= self.reg).set_label("z_minus"),

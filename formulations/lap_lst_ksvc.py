@@ -1,5 +1,7 @@
 """The Laplacian least-squares twin K-class support vector classifier."""
 
+from typing import Literal
+
 import cvxpy as cp
 
 from twinopt import Inverse, NonNegative, Positive, Samples, WithGraph
@@ -16,17 +18,20 @@ class LapLSTKSVC(WithGraph, LSTKSVC):
 
     Parameters
     ----------
+    reg : float or "auto"
+        The ridge. "auto" is the square of the share of rows that are labelled, and at least 1e-4.
     reg_graph : float
-        The weight of the graph term. Unlabelled rows tell only if it is well above `reg`.
+        The weight of the graph term.
     """
 
-    reg: Positive = 0.01
+    reg: Positive | Literal["auto"] = "auto"  # type: ignore[assignment]
     reg2: Positive | None = None
-    reg_graph: NonNegative = 0.1
+    reg_graph: NonNegative = 0.01
 
     def squares(self, own: Samples, z: cp.Variable) -> cp.Expression:
-        return super().squares(own, z) + self.reg_graph * self.roughness(own, z)
+        ridge = self.ridge(own, self.reg) * cp.sum_squares(z)
+        return own.sum_squares(own.augmented @ z) + ridge + self.reg_graph * self.roughness(own, z)
 
     def inverse(self, own: Samples) -> Inverse:
-        R = self.laplacian_root(own)
-        return Inverse((own.augmented, own.weights), (R, self.reg_graph), ridge=self.reg)
+        R, reg = self.laplacian_root(own), self.ridge(own, self.reg)
+        return Inverse((own.augmented, own.weights), (R, self.reg_graph), ridge=reg)

@@ -1,6 +1,6 @@
 """The Laplacian twin SVM."""
 
-from typing import Any
+from typing import Any, Literal
 
 import cvxpy as cp
 
@@ -19,29 +19,32 @@ class LapTWSVM(WithGraph, TwinClassifier):
 
     Parameters
     ----------
-    C, reg, C2, reg2
+    C, C2, reg2
         As in `TBSVM`.
+    reg : float or "auto"
+        The ridge. "auto" is the square of the share of rows that are labelled, and at least 1e-4.
     reg_graph : float
-        The weight of the graph term. Unlabelled rows tell only if it is well above `reg`.
+        The weight of the graph term.
     """
 
     C: Positive = 1.0
-    reg: Positive = 0.01
-    reg_graph: NonNegative = 0.1
+    reg: Positive | Literal["auto"] = "auto"
+    reg_graph: NonNegative = 0.01
     C2: Positive | None = None
     reg2: Positive | None = None
 
     def primal(self, own: Samples, other: Samples) -> cp.Problem:
         H, G = own.augmented, other.augmented
         z, xi = cp.Variable(H.shape[1], name="z"), cp.Variable(len(G), name="xi")
-        penalty = self.reg * cp.sum_squares(z) + self.reg_graph * self.roughness(own, z)
+        reg = self.ridge(own, self.reg)
+        penalty = reg * cp.sum_squares(z) + self.reg_graph * self.roughness(own, z)
         cost = (own.sum_squares(H @ z) + penalty) / 2 + self.C * other.sum(xi)
         return cp.Problem(cp.Minimize(cost), [(xi >= 1 + G @ z).set_label("alpha"), xi >= 0])
 
     def inverse(self, own: Samples) -> Inverse:
         """Of H'H + reg_graph M'LM + reg I."""
         graph = (self.laplacian_root(own), self.reg_graph)
-        return Inverse((own.augmented, own.weights), graph, ridge=self.reg)
+        return Inverse((own.augmented, own.weights), graph, ridge=self.ridge(own, self.reg))
 
     def dual(self, own: Samples, other: Samples) -> cp.Problem:
         alpha = cp.Variable(len(other), name="alpha")

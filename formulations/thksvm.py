@@ -1,5 +1,6 @@
 """The twin hypersphere multi-class SVM."""
 
+import math
 from typing import Annotated, Any
 
 import cvxpy as cp
@@ -29,7 +30,7 @@ class THKSVM(AllVsOneSphereClassifier):
         The reward for a large radius.
     """
 
-    C: Annotated[float, Range(1)] = 8.0
+    C: Annotated[float, Range(1, math.inf, "(]")] = 8.0
     nu: Annotated[float, Range(0, 1)] = 0.95
 
     @property

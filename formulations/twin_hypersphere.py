@@ -1,5 +1,6 @@
 """The twin hypersphere SVM."""
 
+import math
 from typing import Annotated, Any
 
 import cvxpy as cp
@@ -7,7 +8,7 @@ import cvxpy as cp
 from twinopt import Range, Samples, SphereClassifier
 
 Repulsion = Annotated[float, Range(0, 1, "[)")]
-AboveOne = Annotated[float, Range(1)]
+AboveOne = Annotated[float, Range(1, math.inf, "(]")]
 
 
 class TwinHypersphere(SphereClassifier):

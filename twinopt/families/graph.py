@@ -11,13 +11,14 @@ from sklearn.neighbors import NearestNeighbors
 from twinopt.blocks import Features
 from twinopt.families.formulation import Formulation
 from twinopt.families.parameters import Count, Range
-from twinopt.families.samples import Samples, Scope
+from twinopt.families.samples import UNLABELLED, Samples, Scope
 from twinopt.kernels.functions import Precomputed, Rows, dense
 from twinopt.kernels.spaces import LOW_RANK_REMEDY, Space, distinct_rows
 from twinopt.numerics import memory
 from twinopt.numerics.linalg import pivoted_cholesky
 
 _TIE = 1 + 1e-7
+_LEAST_RIDGE = 1e-4  # keeps the problem well conditioned when labels are very few
 
 
 class WithGraph(Formulation):
@@ -40,6 +41,17 @@ class WithGraph(Formulation):
     sigma: Annotated[float, Range(0, math.inf, "(]")] = math.inf
 
     semi_supervised: ClassVar[bool] = True
+
+    def ridge(self, block: Samples, reg: float | str) -> float:
+        """`reg`, or for "auto" the square of the labelled share of the graph's rows.
+
+        With few labels the graph then leads, and with many the ridge guards against their noise.
+        """
+        if not isinstance(reg, str):
+            return reg
+        data, rows = block.scope.data, block.scope.rows
+        share = np.average(data.codes[rows] != UNLABELLED, weights=data.weights[rows])
+        return max(float(share) ** 2, _LEAST_RIDGE)
 
     def roughness(self, block: Samples, z: cp.Variable) -> cp.Expression:
         """f' L f, for f = `augmented @ z` on the graph's nodes."""
