@@ -53,7 +53,7 @@ def jittered(k, copies_of_x, copies_of_d):
 
 
 def averaged(k, copies_of_x, copies_of_d):
-    return np.mean([k(x, d) for x in copies_of_x for d in copies_of_d])
+    return np.sum([k(x, d) for x in copies_of_x for d in copies_of_d]) / len(copies_of_x)
 
 
 @pytest.mark.parametrize("group", [TURNS, TILTS, [np.sqrt, np.square]])

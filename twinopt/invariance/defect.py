@@ -37,7 +37,7 @@ def invariance_defect(model: Any, X: Any, group: Any) -> Defect:
     """
     rows = check_array(X, accept_sparse="csr", dtype=np.float64, order="C")
     answers = []
-    for element in as_group(group).elements(rows.shape[1]):
+    for element in as_group(group)._elements_for(rows):
         moved = element(rows)
         if hasattr(X, "columns"):
             moved = type(X)(moved, columns=X.columns)

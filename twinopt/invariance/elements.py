@@ -2,22 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from twinopt.invariance.orbits import Element, repeats
 from twinopt.kernels.functions import Rows, dense
 from twinopt.numerics import memory
 from twinopt.numerics.threads import chunks
 
-Element = Callable[[Rows], Rows]
-
 _CONVENTION = "It must take a matrix, one sample a row, and transform each row on its own."
-
-
-class _MixesRows(ValueError):
-    """Told apart from a function's own complaints about the rows it is probed with."""
 
 
 def identity(X: Rows) -> Rows:
@@ -49,7 +45,7 @@ class UserMap:
     def title(self) -> str:
         return f"The group's function {getattr(self.function, '__name__', self.function)}"
 
-    def unchecked(self, X: Rows) -> np.ndarray:
+    def __call__(self, X: Rows) -> Rows:
         memory.require(2 * X.shape[0] * X.shape[1], self.title, "Use fewer rows at a time.")
         try:
             moved = self.function(X.toarray() if sp.issparse(X) else X.copy())
@@ -62,20 +58,15 @@ class UserMap:
             raise ValueError(
                 f"{self.title} turned shape {X.shape} into {moved.shape}. {_CONVENTION}"
             )
-        return moved
-
-    def __call__(self, X: Rows) -> Rows:
-        moved = self.unchecked(X)
         if not np.isfinite(moved).all():
             raise ValueError(f"{self.title} returned NaN or infinity.")
         return sp.csr_array(moved) if sp.issparse(X) else moved
 
-    def check_acts_on_rows(self, probe: np.ndarray) -> None:
+    def check_acts_on_rows(self, X: np.ndarray) -> None:
         """A function written for one row, such as `x[::-1]`, would silently mix the samples."""
-        together = self.unchecked(probe)
-        alone = np.vstack([self.unchecked(row[None]) for row in probe])
-        if not np.allclose(together, alone, rtol=1e-4, atol=1e-4, equal_nan=True):
-            raise _MixesRows(f"{self.title} mixes its rows, or is random. {_CONVENTION}")
+        together, alone = self(X), np.vstack([self(row[None]) for row in X])
+        if np.abs(together - alone).max() > 1e-4 * np.abs(alone).max():
+            raise ValueError(f"{self.title} mixes its rows, or is random. {_CONVENTION}")
 
 
 @dataclass(eq=False)
@@ -95,42 +86,30 @@ def compose(outer: Element, inner: Element) -> Element:
     return Composition(outer, inner)
 
 
-def _probed(element: Element, probe: np.ndarray) -> np.ndarray:
+def check_acts_on_rows(element: Element, X: np.ndarray) -> None:
     if isinstance(element, Composition):
-        return _probed(element.outer, _probed(element.inner, probe))
-    if isinstance(element, UserMap):
-        element.check_acts_on_rows(probe)
-        return np.nan_to_num(element.unchecked(probe), posinf=0, neginf=0)
-    return element(probe)
+        check_acts_on_rows(element.inner, X)
+        check_acts_on_rows(element.outer, element.inner(X))
+    elif isinstance(element, UserMap):
+        element.check_acts_on_rows(X)
 
 
-def _effect(element: Element, probe: np.ndarray) -> np.ndarray:
-    """On made-up rows; or NaN, which equals nothing, if they lie outside a function's domain."""
-    try:
-        with np.errstate(all="ignore"):
-            return _probed(element, probe)
-    except _MixesRows:
-        raise
-    except Exception:  # a real fault comes up again on the real rows
-        return np.full_like(probe, np.nan)
+def is_linear(element: Element) -> bool:
+    return element is identity or isinstance(element, LinearMap)
 
 
-def distinct(elements: Sequence[Element], width: int) -> list[Element]:
-    """The first of each set of elements that act alike, judged on random rows of three scales."""
-    rng = np.random.default_rng(0)
-    scales, direction = np.array([1e-2, 1, 1e3]), rng.normal(size=width)
-    probe = rng.normal(size=(3, width)) * scales[:, None]
-    marks = np.array([_effect(element, probe) @ direction / scales for element in elements])
-    return [
-        element
-        for index, element in enumerate(elements)
-        if not (np.abs(marks[:index] - marks[index]) < 1e-10).all(axis=1).any()
-    ]
+def without_linear_repeats(elements: Sequence[Element], width: int) -> list[Element]:
+    """Random rows tell linear maps apart. No rows could show that two functions are the same."""
+    probe = np.random.default_rng(0).normal(size=(1, width))
+    linear = [index for index, element in enumerate(elements) if is_linear(element)]
+    repeated = repeats([elements[index](probe) for index in linear])[:, 0]
+    dropped = set(compress(linear, repeated))
+    return [element for index, element in enumerate(elements) if index not in dropped]
 
 
 def is_orthogonal_group(elements: Sequence[Element], width: int) -> bool:
     """Whether distinct elements are linear, keep lengths, and are closed under composition."""
-    if not all(element is identity or isinstance(element, LinearMap) for element in elements):
+    if not all(map(is_linear, elements)):
         return False
     probe, direction = np.random.default_rng(0).normal(size=(2, width))
     orbit = np.vstack([element(probe[None]) for element in elements])

@@ -14,12 +14,13 @@ from twinopt.invariance.elements import (
     Element,
     LinearMap,
     UserMap,
+    check_acts_on_rows,
     compose,
-    distinct,
     identity,
     require_copies,
+    without_linear_repeats,
 )
-from twinopt.kernels.functions import Rows
+from twinopt.kernels.functions import Rows, dense
 
 
 def _as_lists(value: Any) -> Any:
@@ -29,10 +30,11 @@ def _as_lists(value: Any) -> Any:
 
 
 class Group(BaseEstimator):
-    """Transformations of rows, always with the identity first and without repeats.
+    """Transformations of rows, always with the identity first.
 
-    They need not be closed under composition. `a | b` holds the elements of both, and `a * b`
-    each element of `a` applied after each of `b`.
+    Repeats among the built-in ones are dropped, and a user's function never is. They need not be
+    closed under composition. `a | b` holds the elements of both, and `a * b` each element of `a`
+    applied after each of `b`.
     """
 
     @property
@@ -53,12 +55,19 @@ class Group(BaseEstimator):
             )
         elements: list[Element] = [identity, *self._elements()]
         width = n_features or needed
-        return distinct(elements, width) if width else elements
+        return without_linear_repeats(elements, width) if width else elements
+
+    def _elements_for(self, X: Rows) -> list[Element]:
+        """`elements`, once each function has been tried on a few of these rows."""
+        elements, some = self.elements(X.shape[1]), dense(X[:: -(-X.shape[0] // 4)])
+        for element in elements:
+            check_acts_on_rows(element, some)
+        return elements
 
     def orbit(self, X: Any) -> list[Rows]:
         """For each element, the transformed rows in float64; sparse if X is."""
         X = check_array(X, accept_sparse="csr", dtype=np.float64, order="C", copy=True)
-        elements = self.elements(X.shape[1])
+        elements = self._elements_for(X)
         require_copies(len(elements), X)
         return [element(X) for element in elements]
 

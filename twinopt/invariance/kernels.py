@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
 from twinopt.families.parameters import NonNegative, Range, check_parameters
-from twinopt.invariance.elements import Element, is_orthogonal_group, require_copies
+from twinopt.invariance.elements import Element, is_linear, is_orthogonal_group, require_copies
 from twinopt.invariance.groups import as_group
+from twinopt.invariance.orbits import distinct_on, repeats
 from twinopt.kernels.functions import (
     Centred,
     Gaussian,
@@ -60,7 +62,9 @@ class Jittered(_OverGroup):
         for moved in self.copies(X):
             candidates = self.base(moved, basis)
             distances = self.base.diagonal(moved)[:, None] - 2 * candidates  # less k(d, d)
-            values = np.where(distances < nearest, candidates, values)
+            # Of equally near copies, the one that came first would depend on where x started.
+            better = (distances < nearest) | ((distances == nearest) & (candidates > values))
+            values = np.where(better, candidates, values)
             np.minimum(nearest, distances, out=nearest)
         return values
 
@@ -87,47 +91,59 @@ class JitteredGaussian(Jittered):
 
 @dataclass(eq=False)
 class Copies:
-    """A basis that is kept transformed. It is indexed as its rows would be."""
+    """Rows that are kept transformed. They are indexed as the rows would be."""
 
     parts: list[Rows]
+    shares: np.ndarray  # of each copy in its row's mean, one line per part
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.parts[0].shape
 
     def __getitem__(self, rows: Any) -> "Copies":
-        return Copies([part[rows] for part in self.parts])
+        return Copies([part[rows] for part in self.parts], self.shares[:, rows])
 
 
 @dataclass(eq=False)
 class Averaged(_OverGroup):
     one_sided: bool  # whether the mean over the sample's copies is already that over both
+    scale: float
 
     def __post_init__(self) -> None:
         self.definite = self.base.definite
 
-    def copies(self, X: Rows) -> Iterable[Rows]:
+    def _shared(self, X: Rows) -> Iterable[tuple[Rows, np.ndarray]]:
+        """The copies of X, each with its rows' shares in the mean."""
+        copies, counted = self.copies(X), np.ones((len(self.elements), X.shape[0]), bool)
+        if not all(map(is_linear, self.elements)):
+            # Functions may repeat each other, and a copy that counted twice would spoil invariance.
+            require_copies(len(self.elements), X)
+            copies = list(copies)
+            counted = ~repeats(copies)
+        shared = zip(copies, counted / counted.sum(axis=0), strict=True)
         if isinstance(self.base, Linear):  # whose mean is its value at the mean
-            return [sum(super().copies(X)) / len(self.elements)]
-        return super().copies(X)
+            mean = sum(sp.diags_array(share) @ moved for moved, share in shared)
+            return [(mean, np.ones(X.shape[0]))]
+        return shared
 
     def _kept(self, rows: Rows) -> Copies:
         if self.one_sided:
-            return Copies([rows])
+            return Copies([rows], np.ones((1, rows.shape[0])))
         require_copies(1 if isinstance(self.base, Linear) else len(self.elements), rows)
-        return Copies(list(self.copies(rows)))
+        parts, shares = zip(*self._shared(rows), strict=True)
+        return Copies(list(parts), np.array(shares))
 
     def basis(self, X: Rows, rows: np.ndarray) -> Rows:
         return self._kept(X[rows])
 
     def __call__(self, X: Rows, basis: Rows) -> np.ndarray:
-        parts = (basis if isinstance(basis, Copies) else self._kept(basis)).parts
-        total, count = np.zeros((X.shape[0], basis.shape[0])), 0
-        for moved in self.copies(X):
-            for part in parts:
-                total += self.base(moved, part)
-            count += len(parts)
-        total /= count
+        kept = basis if isinstance(basis, Copies) else self._kept(basis)
+        total = np.zeros((X.shape[0], basis.shape[0]))
+        for moved, share in self._shared(X):
+            total += (self.scale * share[:, None]) * sum(
+                self.base(moved, part) * shares
+                for part, shares in zip(kept.parts, kept.shares, strict=True)
+            )
         return total
 
     def transposed(self, X: Rows, basis: Rows) -> np.ndarray:
@@ -142,6 +158,8 @@ class _GroupKernel(KernelBuilder):
     degree: Annotated[int, Range(0, ends="[)")] | None = None
     coef0: float | None = None
 
+    needs_raw_rows: ClassVar[bool] = True  # a group means nothing on whitened ones
+
     def _parts(
         self, settings: KernelSettings, X: Rows, weights: np.ndarray
     ) -> tuple[Kernel, list[Element]]:
@@ -151,7 +169,7 @@ class _GroupKernel(KernelBuilder):
         given = {
             name: value for name, value in own.items() if value is not None or name == "kernel"
         }
-        elements = as_group(self.group).elements(X.shape[1])
+        elements = as_group(self.group)._elements_for(X)
         return replace(settings, **given).resolve(X, weights), elements
 
 
@@ -176,8 +194,9 @@ class JitteredKernel(_GroupKernel):
         return (JitteredGaussian if isinstance(base, Gaussian) else Jittered)(base, elements)
 
 
+@dataclass(repr=False, eq=False)
 class AveragedKernel(_GroupKernel):
-    """The mean of k(gx, hd) over all elements g and h. It is positive semidefinite if k is.
+    """A multiple of the mean of k(gx, hd) over all g and h. It is positive semidefinite if k is.
 
     Its cost grows as the square of the group's size, but only as the size itself for a true group
     of rotations, flips, wrapped shifts or permutations under a built-in kernel.
@@ -186,9 +205,15 @@ class AveragedKernel(_GroupKernel):
     ----------
     group, kernel, gamma, degree, coef0
         As in `JitteredKernel`.
+    scale : float or "auto"
+        The multiple. "auto" is the number of copies of the training rows. A row then weighs as
+        much against the ridge as all its copies would, where the mean alone would underfit.
     """
+
+    scale: Annotated[float, Range(0)] | Literal["auto"] = "auto"
 
     def build(self, settings: KernelSettings, X: Rows, weights: np.ndarray) -> Kernel:
         base, elements = self._parts(settings, X, weights)
         one_sided = isinstance(base, _ISOTROPIC) and is_orthogonal_group(elements, X.shape[1])
-        return Averaged(base, elements, one_sided)
+        scale = len(distinct_on(elements, X)) if self.scale == "auto" else self.scale
+        return Averaged(base, elements, one_sided, scale)

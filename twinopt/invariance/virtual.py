@@ -11,7 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from twinopt.families.inputs import Inputs
 from twinopt.families.parameters import check_parameters
 from twinopt.families.subproblem import Subproblem
-from twinopt.invariance.elements import require_copies, stacked
+from twinopt.invariance.elements import (
+    each_by_its_own,
+    is_orthogonal_group,
+    require_copies,
+    stacked,
+)
+from twinopt.invariance.orbits import distinct_on, is_closed_on, representatives
 from twinopt.invariance.wrapper import GroupWrapper, arguments
 from twinopt.kernels.functions import Rows
 
@@ -37,7 +43,7 @@ class VirtualSV(GroupWrapper):
     group : Group or list of functions
     originals : bool
         Keep the rows that are not support vectors, since they too pull on a twin plane. False
-        refits on the virtual rows alone, as printed.
+        refits on the virtual rows alone, as printed, and under a true group is exactly invariant.
 
     Attributes
     ----------
@@ -47,7 +53,8 @@ class VirtualSV(GroupWrapper):
         The positions in X of the first fit's support vectors.
     support_vectors_ : matrix of shape (n_support, n_features)
     virtual_vectors_ : matrix of shape (n_elements * n_support, n_features)
-        All the support vectors under the identity, then under the next element, and so on.
+        All the support vectors under the identity, then under the next element, and so on. An
+        element that only repeats an earlier one's rows adds none.
     certificate_ : Certificate
     """
 
@@ -65,10 +72,16 @@ class VirtualSV(GroupWrapper):
         support |= members[~(members & support).any(axis=1)].any(axis=0)
         self.support_ = np.flatnonzero(support)
         self.support_vectors_ = X[self.support_]
+        require_copies(2 * len(self._elements), self.support_vectors_)
+        self._makers = distinct_on(self._elements, self.support_vectors_)
+        self._is_invariant = not self.originals and (
+            is_orthogonal_group(self._elements, X.shape[1])
+            or is_closed_on(self._elements, self.support_vectors_)
+        )
 
         unlabelled = ~members.any(axis=0)
         kept = np.flatnonzero(~support & (unlabelled | self.originals))
-        source = np.concatenate([kept, np.tile(self.support_, len(self._elements))])
+        source = np.concatenate([kept, np.tile(self.support_, len(self._makers))])
         rows = stacked([X[kept], self.virtual_vectors_])
         X_star = None if X_star is None else X_star[source]
         return Inputs(rows, y[source], weights[source], X_star, names)
@@ -81,12 +94,14 @@ class VirtualSV(GroupWrapper):
 
     @property
     def virtual_vectors_(self) -> Rows:
-        rows = self.support_vectors_
-        require_copies(2 * len(self._elements), rows)
-        return stacked([element(rows) for element in self._elements])
+        return stacked([element(self.support_vectors_) for element in self._makers])
 
     def _ask(self, method: str, X: Any, *more: Any) -> np.ndarray:
         X = self._samples(X)
+        if self._is_invariant:
+            # Symmetric rows are not enough: landmarks, unlabelled rows and the choice among
+            # several optima can each break the symmetry. So all copies are answered through one.
+            X = each_by_its_own(self._elements, representatives(self._elements, X), X)
         return getattr(self.model_, method)(X, *more)
 
     def predict(self, X: Any) -> np.ndarray:

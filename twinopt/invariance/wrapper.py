@@ -39,7 +39,7 @@ class GroupWrapper(ClassifierMixin, BaseEstimator):
             )
         refuse_precomputed(self.model._formulation.kernel)
         inputs = check_inputs(self, X, y, sample_weight, X_star)
-        self._elements = as_group(self.group).elements(inputs.X.shape[1])
+        self._elements = as_group(self.group)._elements_for(inputs.X)
         return inputs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, X_star: Any = None) -> Self:

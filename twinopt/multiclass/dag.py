@@ -62,6 +62,12 @@ class DAG(Hierarchy):
             )
         if self.metric == "mahalanobis" and self.model.kernel == "precomputed":
             raise ValueError('metric="mahalanobis" needs the features, not a precomputed kernel.')
+        if self.metric == "mahalanobis" and getattr(self.model.kernel, "needs_raw_rows", False):
+            raise ValueError(
+                'metric="mahalanobis" whitens the rows in front of the kernel, and the group of '
+                f"{type(self.model.kernel).__name__} acts on rows as they were given. Use "
+                'metric="euclidean", or put VirtualSV around a DAG with a plain kernel.'
+            )
 
     def _training_set(self, X: Any, y: Any, sample_weight: Any, X_star: Any) -> TrainingSet:
         data = super()._training_set(X, y, sample_weight, X_star)
