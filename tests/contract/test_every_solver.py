@@ -2,7 +2,6 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ from contract_models import (
     standard,
 )
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from twinopt import NotSolvedError
 from twinopt.formulations import LSTSVM, SVM, TBSVM, SVMPlus
@@ -78,7 +77,7 @@ def test_an_interrupted_fit_leaves_the_earlier_one():
 
 
 def test_a_blas_without_threads_does_not_cap_the_cores(monkeypatch):
-    pools = [Mock(get_num_threads=Mock(return_value=count)) for count in (4, 1)]
-    monkeypatch.setattr(threads, "_blas", lambda: pools)
+    monkeypatch.setattr(threads, "_blas_threads", lambda: [4, 1])
+    monkeypatch.setattr(threads, "_blas", lambda: ThreadpoolController().select(prefix="none"))
     with threads.single_threaded_blas as cores:
         assert cores == 4

@@ -1,5 +1,6 @@
 """Refuse a job that cannot fit, before it allocates."""
 
+import os
 from pathlib import Path
 
 import psutil
@@ -7,7 +8,22 @@ import psutil
 from twinopt.errors import TooLargeError
 
 _NOT_WORTH_ASKING = 2**26
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def _cgroup_limits() -> list[int]:
+    """The caps of this process's cgroup and of those above it, as Slurm and containers set them."""
+    files = []
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controllers, name = line.split(":", 2)
+        group = Path(name.lstrip("/"))
+        for folder in (group, *group.parents):
+            if not controllers:  # version 2
+                files.append(_CGROUPS / folder / "memory.max")
+            elif "memory" in controllers.split(","):
+                files.append(_CGROUPS / "memory" / folder / "memory.limit_in_bytes")
+    limits = [file.read_text().strip() for file in files if os.access(file, os.R_OK)]
+    return [int(limit) for limit in limits if limit != "max"]
 
 
 def available_bytes() -> float:
@@ -19,8 +35,7 @@ def available_bytes() -> float:
         address_space, _ = process.rlimit(psutil.RLIMIT_AS)
         if address_space != psutil.RLIM_INFINITY:
             room.append(address_space - used.vms)
-        limits = [path.read_text().strip() for path in map(Path, _CGROUP_LIMITS) if path.exists()]
-        room += [int(limit) - used.rss for limit in limits if limit != "max"]
+        room += [limit - used.rss for limit in _cgroup_limits()]
     return min(room)
 
 

@@ -8,8 +8,12 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import cvxpy as cp
+import numpy as np
+
+from twinopt.numerics.threads import spare_cores
 
 TOL = 1e-6
+_MOST_ITERATIONS = 2**31 - 2  # solvers count in 32 bits, and some count one past the limit
 
 
 class Dialect(NamedTuple):
@@ -58,7 +62,7 @@ _DIALECTS = {
         (1e-4,),
         (("eta_prox", 1e-10), ("iter_limit", 100_000)),
         ("dual_tol", "zero_tol", "pivot_tol", "progress_tol", "cycle_tol", "fval_bound",
-         "eps_prox", "eta_prox", "rho_soft", "rel_subopt", "abs_subopt"),
+         "eps_prox", "eta_prox"),  # cvxpy drops DAQP's other options
     ),
     "CVXOPT": Dialect(
         ("abstol", "reltol", "feastol"),
@@ -110,8 +114,20 @@ class Settings:
             if unknown := sorted(options.keys() - known):
                 raise ValueError(f"{solver} has no option {unknown}; it has {sorted(known)}.")
         limits = dict.fromkeys(dialect.limits if self.max_iter else (), self.max_iter)
+        chosen = {
+            name: _plain(value, name in dialect.limits)
+            for name, value in (limits | options).items()
+        }
+        # Clarabel would take every core, whatever OMP_NUM_THREADS says.
+        threads = {"max_threads": spare_cores()} if solver == "CLARABEL" else {}
         floor = 1e-10 if solver == "HIGHS" else 1e-14
         for number, margin in enumerate(dialect.margins):
-            tolerances = dict.fromkeys(dialect.tolerances, max(self.tol * margin, floor))
+            tolerances = dict.fromkeys(dialect.tolerances, max(float(self.tol) * margin, floor))
             tolerances |= {name: value for at, name, value in dialect.overrides if at == number}
-            yield dict(dialect.defaults) | tolerances | limits | deepcopy(options)
+            yield dict(dialect.defaults) | threads | tolerances | deepcopy(chosen)
+
+
+def _plain(value: Any, is_limit: bool) -> Any:
+    """An option as compiled solvers take it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return min(value, _MOST_ITERATIONS) if is_limit and isinstance(value, int) else value
