@@ -61,6 +61,11 @@ def standard(*shape, **named):
     return (X - 128) / 18, y
 
 
+def suited(model, X):
+    """A linear novelty detector refuses rows that surround the origin."""
+    return X if is_classifier(model) or model.kernel != "linear" else X + 5
+
+
 def privileged(rows):
     return np.random.default_rng(1).normal(size=(rows, 2))
 

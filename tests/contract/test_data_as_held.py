@@ -17,6 +17,7 @@ from contract_models import (
     fitted,
     privileged,
     standard,
+    suited,
 )
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import DataConversionWarning
@@ -91,6 +92,7 @@ def test_a_weight_is_a_count_of_rows_in_any_order(model, settings):
     X, y = standard()
     rng = np.random.default_rng(0)
     counts, model = rng.integers(0, 3, len(y)), changed(model, **settings)
+    X = suited(model, X)
     rows = rng.permutation(np.repeat(np.arange(len(y)), counts))
     weighted = fitted(model, read_only(X), read_only(y), sample_weight=read_only(counts * 1.0))
     assert_same_model(weighted, fitted(model, X[rows], y[rows], rows), PROBES)

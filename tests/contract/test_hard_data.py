@@ -10,6 +10,7 @@ from contract_models import (
     each,
     fitted,
     standard,
+    suited,
 )
 from sklearn.datasets import load_wine
 
@@ -32,7 +33,7 @@ def awkward_sets():
 
 def assert_solves(model, X, y, case):
     try:
-        result = fitted(model, X, y)
+        result = fitted(model, suited(model, X), y)
     except Exception as error:
         error.add_note(f"The case: {case}")
         raise
@@ -70,6 +71,7 @@ def test_extreme_parameters(model):
 @each(FORMULATIONS)
 def test_each_form_and_route_gives_one_model(model, settings):
     X, y = standard((12, 9, 7))
+    X = suited(changed(model, **settings), X)
     model = changed(model, **settings, tol=1e-8)
     automatic = fitted(model, X, y)
     for choice in (

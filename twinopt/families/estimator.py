@@ -9,7 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from twinopt.families.inputs import check_inputs, check_labels, check_samples, training_set
+from twinopt.families.columns import in_fitted_order
+from twinopt.families.inputs import check_inputs, check_samples, check_weights, training_set
+from twinopt.families.labels import check_comparable, check_labels, scored_rows
 from twinopt.families.parameters import check_parameters
 from twinopt.families.plan import Plan, over_points
 from twinopt.families.privileged import as_privileged_array
@@ -34,6 +36,31 @@ def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
         vars(estimator).clear()
         vars(estimator).update(before)
         raise
+
+
+def accuracy(estimator: Any, X: Any, y: Any, sample_weight: Any, semi_supervised: bool) -> float:
+    """The weighted share of the labelled rows that a fitted classifier gets right."""
+    predicted = np.asarray(estimator.predict(X))
+    y = check_labels(estimator, y, len(predicted), warn=False)
+    weights = check_weights(sample_weight, len(y))
+    rows = scored_rows(y, estimator.classes_, semi_supervised)
+    if not weights[rows].any():
+        raise ValueError("There is nothing to score: every row is unlabelled or has no weight.")
+    check_comparable(y[rows], estimator.classes_)
+    return float(np.average(predicted[rows] == y[rows], weights=weights[rows]))
+
+
+def decided(estimator: Any, X: Any) -> np.ndarray:
+    """The classes that a classifier's own `decision_function` favours."""
+    scores, classes = np.asarray(estimator.decision_function(X)), estimator.classes_
+    if len(classes) == 2 and scores.shape[1:] in ((), (1,)):
+        return classes[(scores.ravel() > 0).astype(int)]
+    if scores.shape[1:] != (len(classes),):
+        raise ValueError(
+            f"{type(estimator).__name__}.decision_function gave the shape {scores.shape}, and "
+            f"predict needs a score for each of the {len(classes)} classes. Override predict too."
+        )
+    return classes[scores.argmax(axis=1)]
 
 
 class Estimator(BaseEstimator):
@@ -107,9 +134,7 @@ class Estimator(BaseEstimator):
     def _correcting_values(self, X_star: Any) -> np.ndarray:
         self._require_fit()
         width, names = self._star_layout or (0, None)
-        if names and hasattr(X_star, "columns"):
-            X_star = X_star[names]
-        X_star = as_privileged_array(X_star)
+        X_star = as_privileged_array(in_fitted_order(X_star, names))
         if X_star.shape[1] != width:
             raise ValueError(f"X_star has {X_star.shape[1]} columns, and had {width} in fit.")
         spaces = len(self._formulation._space_columns(names, width))
@@ -165,9 +190,15 @@ class Classifier(ClassifierMixin, Estimator):
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class of each row, as the labels were given."""
+        """The class that `decision_function` favours for each row, as the labels were given."""
+        if getattr(self.decision_function, "__func__", None) is not Classifier.decision_function:
+            return decided(self, X)
         codes = self._evaluate(X, lambda points: self._scores(points).argmax(axis=0))
         return self.classes_[codes]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. A semi-supervised model leaves unlabelled rows out of it."""
+        return accuracy(self, X, y, sample_weight, self._formulation.semi_supervised)
 
     def is_support(self, X: Any, y: Any) -> np.ndarray:
         """Which labelled rows are support vectors: on a margin, or on its wrong side."""

@@ -10,6 +10,7 @@ from twinopt.families.declaration import check_class
 from twinopt.families.estimator import Estimator
 from twinopt.families.inputs import Inputs
 from twinopt.families.parameters import Count, NonNegative, Range, annotations
+from twinopt.families.postponed import resolve_in_place
 from twinopt.families.privileged import PrivilegedSpace
 from twinopt.families.samples import Samples
 from twinopt.families.shapes import Shape
@@ -29,6 +30,7 @@ class _Declarative:
     def __init_subclass__(cls, **options: Any) -> None:
         """Annotated fields become constructor parameters."""
         check_class(cls)
+        resolve_in_place(cls)
         _as_parameters(cls)
         super().__init_subclass__(**options)
 

@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from twinopt.families.columns import check_names, names_of
+from twinopt.families.labels import check_labels, encode
 from twinopt.families.privileged import as_privileged_array
 from twinopt.families.samples import UNLABELLED, TrainingSet
 from twinopt.kernels.functions import KernelSettings, Precomputed, Rows
 from twinopt.kernels.spaces import make_space
+from twinopt.numerics.threads import warning_filters
 
 if TYPE_CHECKING:
     from twinopt.families.formulation import Formulation
@@ -30,6 +32,10 @@ class Inputs(NamedTuple):
 
 
 def check_samples(estimator: BaseEstimator, X: Any, reset: bool) -> Rows:
+    if reset:
+        estimator._columns = names_of(X)
+    elif not hasattr(estimator, "feature_names_in_"):
+        check_names(getattr(estimator, "_columns", None), names_of(X))
     # scikit-learn's conversions cost as much as a small fit, so clean arrays skip them.
     clean = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and X.size > 0
     clean = clean and X.flags.c_contiguous and not hasattr(estimator, "feature_names_in_")
@@ -37,7 +43,10 @@ def check_samples(estimator: BaseEstimator, X: Any, reset: bool) -> Rows:
         if reset:
             estimator.n_features_in_ = X.shape[1]
         return X
-    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C")
+    with warning_filters:
+        X = validate_data(
+            estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64, order="C"
+        )
     if sp.issparse(X):
         X = sp.csr_array(X, copy=not X.has_canonical_format)
         X.sum_duplicates()
@@ -47,31 +56,12 @@ def check_samples(estimator: BaseEstimator, X: Any, reset: bool) -> Rows:
     return X
 
 
-def check_labels(estimator: BaseEstimator, y: Any, rows: int) -> np.ndarray:
-    if y is None:
-        name = type(estimator).__name__
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU"):
-        if hasattr(y, "isna") and np.any(y.isna()):
-            raise ValueError("Input y contains NaN or a missing value.")
-        # Through a list, nullable integers and booleans come back as such and not as floats.
-        y = np.array(y.to_numpy(object).tolist()) if hasattr(y, "isna") else y
-        y = column_or_1d(y, warn=True)
-        known = y[y != UNLABELLED] if y.dtype == object else y
-        if any(label is None for label in known[: len(known) * (y.dtype == object)]):
-            raise ValueError("Input y contains None.")
-        check_array(known, ensure_2d=False, dtype=None, input_name="y")
-        check_classification_targets(known)
-    if len(y) != rows:
-        raise ValueError(f"X and y have inconsistent numbers of samples: {rows} and {len(y)}.")
-    return y
-
-
 def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(rows)
     given = np.full(rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
-    weights = check_array(given, ensure_2d=False, dtype=float, input_name="sample_weight")
+    with warning_filters:
+        weights = check_array(given, ensure_2d=False, dtype=float, input_name="sample_weight")
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, and X has {rows} rows.")
     if not weights.min() >= 0:
@@ -91,21 +81,8 @@ def check_inputs(
         check_labels(estimator, y, rows) if labelled else None,
         check_weights(sample_weight, rows),
         None if X_star is None else as_privileged_array(X_star, rows),
-        list(X_star.columns) if hasattr(X_star, "columns") else None,
+        names_of(X_star),
     )
-
-
-def encode(y: np.ndarray, semi_supervised: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The classes and each row's code. -1 marks a row as unlabelled if two classes then remain."""
-    if semi_supervised:
-        labelled = y != ("-1" if y.dtype.kind == "U" else UNLABELLED)
-        classes, known = np.unique(y[labelled], return_inverse=True)
-        if len(classes) > 1:
-            codes = np.full(len(y), UNLABELLED)
-            codes[labelled] = known
-            return classes, codes
-    classes = np.unique(y)
-    return classes, np.searchsorted(classes, y)
 
 
 def training_set(model: "Formulation", inputs: Inputs) -> TrainingSet:
@@ -161,10 +138,22 @@ def _class_weights(
 ) -> np.ndarray:
     if class_weight is None:
         return np.ones(len(classes))
-    labelled = codes != UNLABELLED
-    factors = compute_class_weight(
-        class_weight, classes=classes, y=classes[codes[labelled]], sample_weight=counts[labelled]
-    )
+    # By codes, since scikit-learn would look the label "1" up as the number 1.
+    by_code, labels, labelled = class_weight, classes.tolist(), codes != UNLABELLED
+    if isinstance(class_weight, dict):
+        by_code = {code: class_weight.get(label, 1.0) for code, label in enumerate(labels)}
+        left_out = [label for label in labels if label not in class_weight]
+        if left_out and (strangers := [key for key in class_weight if key not in labels]):
+            raise ValueError(
+                f"The classes, {left_out}, are not in class_weight, and y has no {strangers}."
+            )
+    with warning_filters:
+        factors = compute_class_weight(
+            by_code,
+            classes=np.arange(len(labels)),
+            y=codes[labelled],
+            sample_weight=counts[labelled],
+        )
     if not (np.isfinite(factors).all() and factors.min() >= 0):
         raise ValueError(f"class_weight must be finite and not negative, not {class_weight!r}.")
     return factors

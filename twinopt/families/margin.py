@@ -10,9 +10,11 @@ from twinopt.families.binary import BinaryFormulation
 from twinopt.families.formulation import Formulation
 from twinopt.families.plan import Plan, Task
 from twinopt.families.rules import Rule, Sign
-from twinopt.families.samples import Samples, as_group
+from twinopt.families.samples import Samples, Scope, as_group
 from twinopt.families.shapes import HalfSpace, Shape, affine_function, function_of, margin_of
 from twinopt.families.subproblem import Subproblem
+
+_ZERO_W = 1e-6  # as a share of a row's length; solvers leave up to 1e-7 where w is zero
 
 
 class MarginClassifier(BinaryFormulation):
@@ -42,6 +44,8 @@ class MarginClassifier(BinaryFormulation):
 class NoveltyDetector(OutlierMixin, Formulation):
     """One class: `primal(self, samples)` has variables "w" and "rho"; w'x >= rho is normal.
 
+    If the optimal w is zero, as for centred rows under a linear kernel, `fit` raises.
+
     Attributes
     ----------
     offset_ : float
@@ -58,10 +62,18 @@ class NoveltyDetector(OutlierMixin, Formulation):
         plan.add(Task(self, (Samples(plan.scope(0), plan.data.rows_of(0)),), "the one class"))
 
     def _shape(self, stages: list[Subproblem]) -> Shape:
-        space, solution = stages[-1].arguments[0].scope.space, stages[-1].solution
-        function = function_of(space, solution["w"], -solution["rho"], "w")
+        scope, solution = stages[-1].arguments[0].scope, stages[-1].solution
+        function = function_of(scope.space, solution["w"], -solution["rho"], "w")
+        length = _typical_length(scope)
+        if function.norm <= _ZERO_W * length:
+            raise ValueError(
+                f"{type(self).__name__} found w = 0, and would give every sample the same label. "
+                "The rows must lie to one side of the feature space's origin, and these surround "
+                'the origin, as centred rows do under a linear kernel. Use kernel="rbf", or '
+                "features that are not centred."
+            )
         # Support vectors lie on the boundary, where rounding must not decide their label.
-        allowance = 1e-7 * space.radius**2
+        allowance = 1e-7 * length**2
         return HalfSpace([replace(function, intercept=function.intercept + allowance)])
 
     @property
@@ -79,3 +91,11 @@ class NoveltyDetector(OutlierMixin, Formulation):
     def predict(self, X: Any) -> np.ndarray:
         """+1 for a normal sample and -1 for a novelty."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
+
+
+def _typical_length(scope: Scope) -> float:
+    """The median length of the feature vectors that have one. Novelties may be far longer."""
+    squared, weights = scope.space.squared_norms()[scope.rows], scope.data.weights[scope.rows]
+    if not (weights := weights * (squared > 0)).any():
+        return 1.0
+    return float(np.quantile(squared, 0.5, method="inverted_cdf", weights=weights)) ** 0.5

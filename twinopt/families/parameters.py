@@ -2,13 +2,16 @@
 
 import dataclasses
 import math
+import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import numpy as np
+
+from twinopt.families.postponed import hint_of
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,18 @@ Positive = Annotated[float, Range(0, ends="(]")]  # an infinite C is the hard ma
 NonNegative = Annotated[float, Range(0, ends="[)")]
 Count = Annotated[int, Range(1, ends="[)")]
 
+#: What these names mean in a module that imports them only under `TYPE_CHECKING`.
+_SPARE = vars(typing) | {
+    "Positive": Positive,
+    "NonNegative": NonNegative,
+    "Count": Count,
+    "Range": Range,
+}
+
 
 def _annotations(model: Any) -> dict[str, Any]:
     """Each constructor parameter's annotation."""
-    hints = get_type_hints(model, include_extras=True)
-    return {field.name: hints[field.name] for field in dataclasses.fields(model)}
+    return {field.name: hint_of(model, field.name, _SPARE) for field in dataclasses.fields(model)}
 
 
 annotations: Callable[[type], dict[str, Any]] = cache(_annotations)

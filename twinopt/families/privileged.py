@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from twinopt.kernels.basis import Basis
 from twinopt.kernels.functions import KernelSettings, dense
 from twinopt.kernels.spaces import Space, make_space
+from twinopt.numerics.threads import warning_filters
 
 
 @dataclass
@@ -24,7 +25,8 @@ class PrivilegedColumns:
         """The rows that lie in this space, and their scaled features."""
         present = present_rows(X_star, self.columns, number)
         values = X_star[np.ix_(present, self.columns)]
-        return present, self.scaler.transform(values) if self.scaler and len(values) else values
+        with warning_filters:
+            return present, self.scaler.transform(values) if self.scaler and len(values) else values
 
 
 @dataclass
@@ -49,36 +51,19 @@ def as_privileged_array(X_star: Any, rows: int | None = None) -> np.ndarray:
             "cross-validation cannot slice. Put the spaces side by side, fill the rows that lack "
             "one with NaN, and list each space's columns in `spaces`."
         )
-    array = check_array(
-        X_star,
-        accept_sparse=True,
-        dtype=np.float64,
-        ensure_all_finite="allow-nan",
-        ensure_2d=False,
-        input_name="X_star",
-    )
+    with warning_filters:
+        array = check_array(
+            X_star,
+            accept_sparse=True,
+            dtype=np.float64,
+            ensure_all_finite="allow-nan",
+            ensure_2d=False,
+            input_name="X_star",
+        )
     array = dense(array).reshape(array.shape[0], -1)
     if rows is not None and len(array) != rows:
         raise ValueError(f"X_star has {len(array)} rows and X has {rows}.")
     return array
-
-
-def space_columns(spaces: Any, names: list[Any] | None, width: int) -> list[np.ndarray]:
-    """Each space's columns as positions."""
-
-    def position(column: Any) -> int:
-        if isinstance(column, str) and column in (names or ()):
-            return (names or []).index(column)
-        if isinstance(column, int | np.integer) and -width <= column < width:
-            return int(column)
-        raise ValueError(f"spaces names the column {column!r}, which X_star does not have.")
-
-    if spaces is None:
-        return [np.arange(width)]
-    spaces = [range(width)[space] if isinstance(space, slice) else space for space in spaces]
-    if any(np.ndim(space) != 1 or not len(space) for space in spaces):
-        raise ValueError(f"spaces must hold a list of columns for each space, not {spaces!r}.")
-    return [np.array([position(column) for column in space]) for space in spaces]
 
 
 def present_rows(X_star: np.ndarray, columns: np.ndarray, number: int) -> np.ndarray:
@@ -106,8 +91,9 @@ def privileged_space(
     if not len(present):
         return None
     if scale:
-        kept.scaler = StandardScaler().fit(values, sample_weight=weights[present])
-        values = kept.scaler.transform(values)
+        with warning_filters:
+            kept.scaler = StandardScaler().fit(values, sample_weight=weights[present])
+            values = kept.scaler.transform(values)
     space = make_space(values, settings.resolve(values, weights[present]), "auto", n_components)
     kept.basis = space.basis
     place = np.full(len(X_star), -1)

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from twinopt.families.columns import space_columns
 from twinopt.families.formulation import Formulation
 from twinopt.families.inputs import Inputs
 from twinopt.families.parameters import NonNegative, annotations
@@ -12,7 +13,6 @@ from twinopt.families.privileged import (
     of_space,
     present_rows,
     privileged_space,
-    space_columns,
 )
 from twinopt.families.samples import Samples
 from twinopt.families.shapes import function_of
@@ -29,8 +29,9 @@ class WithPrivileged(Formulation):
     Parameters
     ----------
     spaces : list of lists, optional
-        Each space's columns of `X_star`, as positions or names. By default all columns are one
-        space. With `[]` there is none, and no `X_star` is needed.
+        Each space's columns of `X_star`, as positions or names. An integer is a name if a
+        DataFrame's columns are named by numbers. By default all columns are one space. With `[]`
+        there is none, and no `X_star` is needed.
     kernel_star, gamma_star
         The privileged kernel and its gamma: one value, or one per space. The kernel defaults to
         `kernel` where that is "linear", and otherwise to "rbf".

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from twinopt.families.inputs import check_labels
+from twinopt.families.columns import in_fitted_order
+from twinopt.families.labels import check_labels
 from twinopt.families.plan import over_points
 from twinopt.families.privileged import as_privileged_array
 from twinopt.families.samples import as_group
@@ -71,8 +72,7 @@ def correcting_function(
 
     groups = _losses(fitted, X, y, problem)
     width, names = core._star_layout
-    named = names and hasattr(X_star, "columns")
-    table = as_privileged_array(X_star[names] if named else X_star, len(groups[0][2]))
+    table = as_privileged_array(in_fitted_order(X_star, names), len(groups[0][2]))
     if table.shape[1] != width:
         raise ValueError(f"X_star has {table.shape[1]} columns, and had {width} in fit.")
     outside_hinge = np.isnan([loss for _, _, loss in groups]).all(axis=0).reshape(-1, 1)
