@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from twinopt.families.estimator import Classifier, all_or_nothing
+from twinopt.families.estimator import Classifier, accuracy, all_or_nothing
 from twinopt.families.inputs import Inputs, check_inputs, check_samples
 from twinopt.families.subproblem import Subproblem
 from twinopt.invariance.groups import as_group
@@ -66,6 +66,10 @@ class GroupWrapper(ClassifierMixin, BaseEstimator):
         scratch = clone(self)
         with single_threaded_blas:
             return scratch._problems(scratch._inputs(X, y, sample_weight, X_star))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. A semi-supervised model leaves unlabelled rows out of it."""
+        return accuracy(self, X, y, sample_weight, self.model._formulation.semi_supervised)
 
     @property
     def certificate_(self) -> Certificate:
