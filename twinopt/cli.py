@@ -65,7 +65,9 @@ def load(name: str) -> Any:
     from twinopt.verification.cases import Subject
 
     file, colon, attribute = name.rpartition(":")
-    if not colon and not name.endswith(".py"):
+    if name.endswith(".py") or {"/", "\\"} & set(attribute):  # any colon is the path's, as in C:\
+        file, colon, attribute = name, "", ""
+    if not file and not colon:
         known = catalogue()
         if name in known:
             return known[name]()

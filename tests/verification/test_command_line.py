@@ -61,3 +61,14 @@ def test_a_file_that_raises_is_a_usage_error(capsys, tmp_path):
     (tmp_path / "broken.py").write_text("1 / 0")
     assert main(["verify", f"{tmp_path}/broken.py:Model"]) == 2
     assert "ZeroDivisionError" in capsys.readouterr().err
+
+
+def test_a_colon_in_a_path_is_not_a_class(capsys, tmp_path):
+    assert main(["dual", r"D:\work\absent.py"]) == 2
+    assert r"no file D:\work\absent.py." in capsys.readouterr().err
+    folder = tmp_path if sys.platform == "win32" else tmp_path / "D:"
+    folder.mkdir(exist_ok=True)
+    (file := folder / "mine.py").write_text(PRINTED.read_text())
+    assert main(["dual", str(file)]) == 2
+    assert "Name a class" in capsys.readouterr().err
+    assert main(["dual", f"{file}:PrintedSVMPlus"]) == 0

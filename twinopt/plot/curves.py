@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from itertools import cycle
-from typing import Literal
+from typing import Any, Literal
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
+
+from twinopt.plot.style import literal_legend
 
 
 def learning_curves(
@@ -49,12 +51,11 @@ def learning_curves(
             )
 
     ax = ax or plt.subplots(layout="constrained")[1]
-    curves = []
+    curves: list[Any] = []
     for (name, table), marker in zip(tables.items(), cycle("os^Dv<>"), strict=False):
         bars = table.std(axis=1, ddof=1) / (np.sqrt(table.shape[1]) if error == "sem" else 1)
         means = table.mean(axis=1)
         curves.append(ax.errorbar(sizes, means, bars, marker=marker, capsize=3, label=name))
-    for text in ax.legend(curves, list(tables), frameon=False).get_texts():
-        text.set_parse_math(False)
+    literal_legend(ax, list(zip(curves, tables, strict=True)))
     ax.set(xlabel="training samples", ylabel=ylabel)
     return ax

@@ -34,16 +34,16 @@ def axes_or_new(ax: Axes | None, width: float = 7.0, height: float = 4.6) -> Axe
     return ax or plt.subplots(figsize=(width, height), layout="constrained")[1]
 
 
-def legend_beside(ax: Axes, entries: Legend) -> None:
+def literal_legend(ax: Axes, entries: Legend, **placing: Any) -> None:
+    """Names as they are: matplotlib reads $ as maths, and may drop one that starts with _."""
     handles, labels = zip(*entries, strict=True)
-    legend = ax.legend(
-        handles,
-        [""] * len(labels),  # matplotlib may drop a label that starts with an underscore
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        borderaxespad=0,
-        frameon=False,
-        ncols=-(-len(labels) // _LEGEND_ROWS),
-    )
+    legend = ax.legend(handles, [""] * len(labels), frameon=False, **placing)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=str(label), parse_math=False)
+
+
+def legend_beside(ax: Axes, entries: Legend) -> None:
+    columns = -(-len(entries) // _LEGEND_ROWS)
+    literal_legend(
+        ax, entries, loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0, ncols=columns
+    )

@@ -2,7 +2,9 @@
 
 import dataclasses
 import math
+import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
@@ -28,6 +30,7 @@ _KERNELS: list[dict[str, Any]] = [
 ]
 _TRAITS = ("duplicates", "wide", "rank loss", "imbalance", "overlap", "weights")
 _NOT_MATHS = {*annotations(WithPrivileged), "distance"}
+_drawing = threading.Lock()  # Hypothesis seeds the global generators, and then puts them back
 
 
 @dataclass(frozen=True)
@@ -249,6 +252,9 @@ def _drawn(strategy: st.SearchStrategy[Case], count: int, entropy: int) -> list[
 def draw_cases(subject: Subject, count: int, random_state: int) -> list[Case]:
     """The kernel forms take turns, so that a short search meets them all."""
     share, forms = math.ceil(count / len(_KERNELS)), []
-    for entropy, kernel in enumerate(_KERNELS, random_state * len(_KERNELS)):
-        forms.append(_drawn(_cases(subject, kernel, entropy), share, entropy))
+    # Hypothesis refuses to run on a thread where a user's property test is running.
+    with _drawing, ThreadPoolExecutor(1) as elsewhere:
+        for entropy, kernel in enumerate(_KERNELS, random_state * len(_KERNELS)):
+            strategy = _cases(subject, kernel, entropy)
+            forms.append(elsewhere.submit(_drawn, strategy, share, entropy).result())
     return [case for turn in zip(*forms, strict=False) for case in turn][:count]

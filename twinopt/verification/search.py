@@ -1,7 +1,6 @@
 """The search for a case on which a model's maths fails."""
 
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -18,6 +17,7 @@ from twinopt.numerics.threads import single_threaded_blas
 from twinopt.verification.cases import Case, Subject, choices, draw_cases
 from twinopt.verification.checks import Outcome, outcomes
 from twinopt.verification.listing import listing
+from twinopt.verification.quiet import quiet
 from twinopt.verification.report import Counterexample, Verification
 from twinopt.verification.shrinking import shrink
 
@@ -53,8 +53,7 @@ def verify(model: Any, effort: float = 1.0, random_state: int = 0) -> Verificati
         raise ValueError(f"random_state must be an integer, 0 or more, not {random_state!r}.")
     subject = Subject(model)
     check_parameters(subject.base)
-    with single_threaded_blas, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about data that the user never chose
+    with single_threaded_blas, quiet():  # warnings would be about data that the user never chose
         return _Search(subject).run(draw_cases(subject, math.ceil(_CASES * effort), random_state))
 
 
