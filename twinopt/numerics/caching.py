@@ -26,14 +26,12 @@ class Shared:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.values: dict[Hashable, Any] = {}
-        self.reads = 0  # tells a formulation that looked at numbers from one that did not
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Shared, ()
 
     def get(self, name: Hashable, compute: Callable[[], Any]) -> Any:
         with self.lock:
-            self.reads += 1
             if name not in self.values:
                 self.values[name] = compute()
             return self.values[name]
