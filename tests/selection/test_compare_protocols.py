@@ -26,7 +26,7 @@ class Privileged(ClassifierMixin, BaseEstimator):
 
     uses_privileged = True
 
-    def __init__(self, scale_star=False, gap=1e-9):
+    def __init__(self, scale_star=None, gap=1e-9):
         self.scale_star = scale_star
         self.gap = gap
 
@@ -98,7 +98,8 @@ def test_extras_reach_only_the_models_that_take_them(datasets):
         "piped": make_pipeline(MinMaxScaler(), Privileged(gap=1e-3)),
         "knn": KNeighborsClassifier(),
     }
-    result = run(models, {"wine": data}, grids={"plus": {"gap": [1e-9]}})
+    with pytest.warns(UserWarning, match="'knn' takes no sample_weight"):
+        result = run(models, {"wine": data}, grids={"plus": {"gap": [1e-9]}})
     assert result.failures.empty
     np.testing.assert_allclose(result.summary["worst_gap"], [119e-9, 119e-3, np.nan])
     assert result.summary["uncertified"].tolist() == [0, 3, 0]

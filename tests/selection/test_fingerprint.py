@@ -48,7 +48,7 @@ def test_a_users_module_is_followed(notebook, source, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     digests = []
-    for body in ("def f(): return 1", "def f(): return 1\nunused = 0", "def f(): return 2"):
+    for body in ("def f(): return 1", "def f(): return 1  # again", "def f(): return 2"):
         (tmp_path / "helpers.py").write_text(body)
         digests.append(fingerprint(notebook(source)["subject"]))
         del sys.modules["helpers"]

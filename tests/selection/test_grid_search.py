@@ -100,7 +100,10 @@ def test_a_primal_that_reads_its_features_is_stated_afresh_for_each_kernel():
 
 def test_failures_score_as_asked():
     grid = {"C": [-1, 1], "kernel": ["rbf", "nosuch"]}
-    with pytest.warns(FitFailedWarning, match="9 of 12 fits failed"):
+    with (
+        pytest.warns(FitFailedWarning, match="9 of 12 fits failed"),
+        pytest.warns(UserWarning, match="test scores are non-finite"),
+    ):
         search = GridSearch(TBSVM(), grid, cv=3).fit(X, y)
     assert search.best_params_ == {"C": 1, "kernel": "rbf"}
     assert search.cv_results_["rank_test_score"].tolist() == [2, 2, 1, 2]

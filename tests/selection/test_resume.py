@@ -91,7 +91,7 @@ def test_an_unreadable_record_is_recomputed(tmp_path, damage):
     cells = {"sum": delayed(np.add)([1, 2], 1)}
     run_cells(cells, folder=tmp_path, progress=False)
     (path,) = tmp_path.iterdir()
-    assert json.loads(path.read_text()).keys() == {"format", "name", "seconds", "value"}
+    assert json.loads(path.read_text()).keys() == {"format", "name", "seconds", "value", "files"}
     path.write_text(damage)
     outcome = run_cells(cells, folder=tmp_path, progress=False)["sum"]
     assert (outcome.value, outcome.reused) == ([2, 3], False)

@@ -35,14 +35,15 @@ class WithPrivileged(Formulation):
     kernel_star, gamma_star
         The privileged kernel and its gamma: one value, or one per space. The kernel defaults to
         `kernel` where that is "linear", and otherwise to "rbf".
-    scale_star : bool
-        Standardise each space on the training rows, so that nothing leaks across folds.
+    scale_star : bool, optional
+        Standardise each space on the training rows, so that nothing leaks across folds. If it is
+        not set, the spaces are scaled only by a `compare` that scales X.
     """
 
     spaces: Any = None
     kernel_star: Any = None
     gamma_star: _Gamma | list[_Gamma] = "scale"
-    scale_star: bool = False
+    scale_star: bool | None = None
 
     uses_privileged: ClassVar[bool] = True
     __metadata_request__fit = {"X_star": True}  # noqa: RUF012 - scikit-learn's protocol
@@ -102,7 +103,7 @@ class WithPrivileged(Formulation):
             spaces.append(
                 privileged_space(
                     *(inputs.X_star[kept], columns, number, inputs.weights[kept]),
-                    *(settings, self.n_components, self.scale_star),
+                    *(settings, self.n_components, bool(self.scale_star)),
                 )
             )
         return [space for space in spaces if space]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -21,9 +22,9 @@ class Dataset:
     X_star : array or DataFrame of shape (n_samples, n_privileged), optional
         Privileged features, for the models whose ``uses_privileged`` is true.
     sample_weight : array of shape (n_samples,), optional
-        Training weights, for the models whose ``fit`` takes them. Scores are not weighted.
+        Training weights, for each part of a model that takes them. Scores are not weighted.
     groups : array of shape (n_samples,), optional
-        Group labels, for a splitter such as ``GroupKFold``.
+        Group labels. No fold, outer or inner, trains and tests on rows of one group.
     """
 
     X: Any
@@ -41,6 +42,8 @@ class Dataset:
             rows = column.shape[0] if issparse(column) else len(column)
             if rows != len(self.y):
                 raise ValueError(f"{name} has {rows} rows, but y has {len(self.y)}.")
+        if self.groups is not None and pd.isna(np.asarray(self.groups, dtype=object)).any():
+            raise ValueError("groups has a missing value. Give such a row a group of its own.")
 
     def splits(self, splitter: Any, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Split `rows` with a scikit-learn splitter, giving indices into the whole data set."""

@@ -1,25 +1,34 @@
 """One cell of a comparison: tune a model on some splits, then score it on others."""
 
 import time
+import warnings
+from collections.abc import Callable, Hashable, Iterator
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn import config_context
-from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import cross_validate
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import ParameterGrid, cross_validate
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
-from twinopt.selection.candidates import final_step
+from twinopt.families.workspace import exact_key
+from twinopt.selection.candidates import Parameters, configured, final_step
+from twinopt.selection.delivery import Delivery, deliver
+from twinopt.selection.failures import described
+from twinopt.selection.parts import is_estimator
+from twinopt.selection.scaling import with_scaling
 from twinopt.selection.search import GridSearch
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
 Grid = list[dict[str, Any]]
 
 _PREFIX = "model__"
+_NO_SCORE = (
+    "No candidate has a score on every tuning fold, so none can be chosen. A fit failed, or the "
+    "scorer is undefined on a fold, as ROC AUC is on one class; fewer folds may help."
+)
 
 
 def evaluate(
@@ -34,29 +43,40 @@ def evaluate(
     scoring: Any,
     X_star: Any,
     sample_weight: Any,
+    groups: Any,
+    random_state: int,
 ) -> list[dict[str, Any]]:
     """Choose the best of `grid` on the tuning splits; return a record for each scoring split."""
-    pipeline = _with_scaling(model, scale, sparse=issparse(X))
-    fit_params = _fit_params(pipeline, X_star, sample_weight)
+
+    def prepared(parameters: Parameters) -> tuple[Pipeline, Delivery]:
+        pipeline = with_scaling(configured(model, parameters), scale, X)
+        given = {"sample_weight": sample_weight, "X_star": X_star}
+        with config_context(enable_metadata_routing=True):  # which requests need
+            return pipeline, deliver(pipeline, given, groups, random_state)
+
     best, tune_seconds = {}, 0.0
-    with config_context(enable_metadata_routing=False):  # Routing refuses prefixed names.
-        if grid:
-            prefixed = [{_PREFIX + name: values for name, values in g.items()} for g in grid]
-            search = GridSearch(pipeline, prefixed, cv=tuning_splits, scoring=scoring, refit=False)
-            start = time.perf_counter()
-            best = search.fit(X, y, **fit_params).best_params_
-            tune_seconds = time.perf_counter() - start
+    if grid:
+        start = time.perf_counter()
+        best = _tuned(prepared, list(ParameterGrid(grid)), X, y, cv=tuning_splits, scoring=scoring)
+        tune_seconds = time.perf_counter() - start
+    pipeline, delivery = prepared(best)
+    with config_context(enable_metadata_routing=delivery.routed):
         result = cross_validate(
-            pipeline.set_params(**clone(best, safe=False)),
+            pipeline,
             X,
             y,
             cv=scoring_splits,
             scoring=scoring,
-            params=fit_params,
+            params=delivery.arguments,
             return_estimator=True,
             error_score="raise",
         )
-    params = {name.removeprefix(_PREFIX): _printable(value) for name, value in best.items()}
+    for fitted in _fitted_within(result["estimator"], set()):
+        if np.isnan(getattr(fitted, "best_score_", None) or 0.0).all():
+            raise ValueError(f"In the model's own {type(fitted).__name__}: {_NO_SCORE}")
+    if np.isnan(result["test_score"]).any():
+        raise ValueError("The scorer is undefined on a test fold, as ROC AUC is on one class.")
+    params = {name: _printable(value) for name, value in best.items()}
     return [
         {
             "score": score,
@@ -71,31 +91,66 @@ def evaluate(
     ]
 
 
-def _with_scaling(model: BaseEstimator, scale: bool | BaseEstimator, sparse: bool) -> Pipeline:
-    """Put scaling inside the model, so that it is fitted on each fold's training rows alone."""
-    model = clone(model)
-    steps = [("model", model)]
-    if scale is not False:
-        switches = [name for name in model.get_params() if name.split("__")[-1] == "scale_star"]
-        model.set_params(**dict.fromkeys(switches, True))
-        if not get_tags(model).input_tags.pairwise:
-            scaler = StandardScaler(with_mean=not sparse) if scale is True else clone(scale)
-            steps.insert(0, ("scale", scaler))
-    return Pipeline(steps)
+def _tuned(
+    prepared: Callable[[Parameters], tuple[Pipeline, Delivery]],
+    candidates: list[Parameters],
+    X: Any,
+    y: Any,
+    **options: Any,
+) -> Parameters:
+    """The first of the best candidates. Each gets the scaling and arguments that it would alone."""
+    means, errors = np.full(len(candidates), np.nan), []
+    for structure, indices in by_structure(candidates):
+        pipeline, delivery = prepared(structure)
+        points = [
+            {_PREFIX + name: [v] for name, v in candidates[i].items() if name not in structure}
+            for i in indices
+        ]
+        search = GridSearch(pipeline, points, refit=False, **options)
+        try:
+            with config_context(enable_metadata_routing=delivery.routed):
+                search.fit(X, y, **delivery.arguments)
+            means[indices] = search.cv_results_["mean_test_score"]
+        except ValueError as error:  # All its fits failed, which leaves the other candidates.
+            errors.append(described(error))
+    if np.isnan(means).all():
+        raise ValueError("\n".join([_NO_SCORE, *errors]))
+    if errors:
+        warnings.warn("\n".join(["Some candidates failed.", *errors]), FitFailedWarning, 2)
+    return candidates[np.nanargmax(means)]
 
 
-def _fit_params(pipeline: Pipeline, X_star: Any, sample_weight: Any) -> dict[str, Any]:
-    prefix, model = final_step(pipeline)
-    params = {}
-    if X_star is not None and getattr(model, "uses_privileged", False):
-        params[prefix + "X_star"] = X_star
-    if sample_weight is not None and has_fit_parameter(model, "sample_weight"):
-        params[prefix + "sample_weight"] = sample_weight
-    return params
+def by_structure(candidates: list[Parameters]) -> list[tuple[Parameters, list[int]]]:
+    """Gather the candidates that differ only in numbers, which decide nothing about scaling."""
+    kinds: dict[Hashable, tuple[Parameters, list[int]]] = {}
+    for index, candidate in enumerate(candidates):
+        structure = {
+            name: value
+            for name, value in candidate.items()
+            if not isinstance(value, Real) or name.split("__")[-1] == "cv"
+        }
+        kinds.setdefault(exact_key(structure), (structure, []))[1].append(index)
+    return list(kinds.values())
+
+
+def _fitted_within(value: Any, seen: set[int]) -> Iterator[Any]:
+    """Every estimator that `value` holds, the copies that a meta-estimator fitted included."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if is_estimator(value):
+        yield value
+        value = list(vars(value).values())
+    if isinstance(value, list | tuple):
+        for entry in value:
+            yield from _fitted_within(entry, seen)
 
 
 def _certificate(fitted: Pipeline) -> dict[str, Any]:
-    certificate = getattr(final_step(fitted)[1], "certificate_", None)
+    model = final_step(fitted)[1]
+    while hasattr(model, "best_estimator_"):
+        model = final_step(model.best_estimator_)[1]
+    certificate = getattr(model, "certificate_", None)
     if certificate is None:
         return {"gap": None, "certified": None}
     return {"gap": certificate.gap, "certified": certificate.ok}

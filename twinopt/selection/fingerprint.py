@@ -2,45 +2,40 @@
 
 A pickle will not serve: it records an importable class by name alone, and a notebook's class with
 the number of the cell that defined it. So objects are walked here. Installed code is known by its
-name, version and source file; any other code by its bytecode and everything it refers to.
+name, version and source; any other code by its bytecode and everything it can reach.
 """
 
 import copyreg
 import dis
 import hashlib
+import os
 import pickle
-import site
+import re
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.metadata import version
-from pathlib import Path
+from io import IOBase
+from itertools import pairwise
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 import pandas as pd
 from scipy.sparse import issparse
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-_INSTALLED = [
-    Path(folder).resolve()
-    for folder in (
-        sysconfig.get_path("stdlib"),
-        site.getusersitepackages(),
-        *site.getsitepackages(),
-    )
-]
+from twinopt.selection.sources import PACKAGE, file_digest, release, source_digest, user_modules
+
 # Python adds these to a class as it is used or moved; none affects what the class computes.
 _BOOKKEEPING = {"__annotations__", "__doc__", "__firstlineno__", "__module__", "__slotnames__"}
+# What Python and IPython keep in a namespace for themselves.
+_HISTORY = re.compile(r"__\w*__|_+|_i*\d*|_[iod]h|_exit_code|In|Out|exit|quit|get_ipython")
+# Code that uses one of these can reach a global, or a module, that it does not name.
+_ANY_GLOBAL = {"globals", "eval", "exec", "__globals__", "f_globals", "__main__"}
+_ANY_MODULE = {"import_module", "__import__", "modules", "getmodule"}
+_LIBRARIES = ("twinopt", "cvxpy", "clarabel", "numpy", "pandas", "scikit-learn", "scipy")
 
-
-def _package_source() -> list[bytes]:
-    return [path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))]
-
-
-_SOURCE_AT_IMPORT = hashlib.sha256(b"".join(_package_source())).digest()
+_SOURCE_AT_IMPORT = source_digest(PACKAGE)
 
 
 def fingerprint(value: Any) -> str:
@@ -50,9 +45,9 @@ def fingerprint(value: Any) -> str:
 
 def environment_fingerprint() -> str:
     """Return a digest of twinopt's version and source, and of the numerical libraries' versions."""
-    versions = [version(name) for name in ("twinopt", "cvxpy", "numpy", "scikit-learn", "scipy")]
+    versions = [version(name) for name in _LIBRARIES]
     # An editable install may be edited after import, and then either source may be running.
-    return fingerprint([versions, _SOURCE_AT_IMPORT, _package_source()])
+    return fingerprint([versions, _SOURCE_AT_IMPORT, source_digest(PACKAGE)])
 
 
 class _Walk:
@@ -80,21 +75,27 @@ class _Walk:
             return list(value.items())
         if type(value) in (set, frozenset):
             return sorted(map(self.digest, value))
-        if isinstance(value, pd.DataFrame | pd.Series):
-            frame = pd.DataFrame(value)
-            return [[*frame], [*map(repr, frame.dtypes)], pd.util.hash_pandas_object(frame).values]
+        if isinstance(value, pd.DataFrame):
+            return [value.index, value.columns, *(_column(part) for _, part in value.items())]
+        if isinstance(value, pd.Series):
+            return [value.index, value.name, _column(value)]
+        if isinstance(value, pd.Index):
+            return [list(value.names), _column(value)]
         if issparse(value):
             entries = value.tocoo()
             return [entries.shape, entries.coords, entries.data]
         return _code_parts(value) or _state_parts(value)
 
 
+def _column(column: pd.Series | pd.Index) -> list[Any]:
+    return [repr(column.dtype), getattr(column.dtype, "categories", None), column.to_numpy()]
+
+
 def _code_parts(value: Any) -> list[Any]:
     """Return what determines a piece of code's behaviour; nothing if `value` is not code."""
     match value:
         case ModuleType():
-            public = {name for name in vars(value) if not name.startswith("__")}
-            return _release(value) or [_members(value, public)]
+            return release(value) or [_namespace(vars(value))]
         case type():
             return _class_parts(value)
         case FunctionType():
@@ -109,7 +110,7 @@ def _code_parts(value: Any) -> list[Any]:
             return [value.func]
         case staticmethod() | classmethod():
             return [value.__func__]
-    if callable(value) and hasattr(value, "__wrapped__") and _release(_home(type(value))):
+    if callable(value) and hasattr(value, "__wrapped__") and release(_home(type(value))):
         return [type(value), value.__wrapped__]  # A cache or a JIT, whose state changes with use.
     return []
 
@@ -119,17 +120,19 @@ def _state_parts(value: Any) -> list[Any]:
     reducer = copyreg.dispatch_table.get(type(value))
     try:
         state = reducer(value) if reducer else value.__reduce_ex__(4)
-    except (TypeError, pickle.PicklingError):  # Locks, open files and the like have none.
-        return [type(value)]
+    except (TypeError, pickle.PicklingError):  # Locks, open files and the like cannot be pickled.
+        if isinstance(value, IOBase) and isinstance(name := getattr(value, "name", None), str):
+            return [type(value), name, value.closed or not value.readable() or file_digest(name)]
+        return [type(value), getattr(value, "__dict__", None)]
     if isinstance(state, str):
         return [state, getattr(value, "__module__", None)]
     return [type(value), *(list(part) if isinstance(part, Iterator) else part for part in state)]
 
 
 def _class_parts(cls: type) -> list[Any]:
-    release = _release(_home(cls))
-    if release and "<locals>" not in cls.__qualname__:
-        return [cls.__qualname__, release]
+    origin = release(_home(cls))
+    if origin and "<locals>" not in cls.__qualname__:
+        return [cls.__qualname__, origin]
     members = {name: vars(cls)[name] for name in sorted(vars(cls).keys() - _BOOKKEEPING)}
     return [cls.__name__, cls.__bases__, members]
 
@@ -138,16 +141,48 @@ def _function_parts(function: FunctionType) -> list[Any]:
     code = function.__code__
     enclosed = [_contents(cell) for cell in function.__closure__ or ()]
     # Its globals say where a function is from; a decorator may have copied another's __module__.
-    if release := _release(sys.modules.get(function.__globals__.get("__name__", ""))):
-        return [code.co_qualname, code, release, enclosed]
+    if origin := release(sys.modules.get(function.__globals__.get("__name__", ""))):
+        return [code.co_qualname, code, origin, enclosed]
 
     instructions = list(_instructions(code))
-    names = {step.argval for step in instructions if step.opcode in dis.hasname}
-    loaded = {step.argval for step in instructions if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    used = [function.__globals__[name] for name in sorted(loaded & function.__globals__.keys())]
-    referred = [*enclosed, *used, *_imports(function, instructions)]
     defaults = function.__defaults__, function.__kwdefaults__
-    return [code, defaults, vars(function), [_members(value, names) for value in referred]]
+    named = [enclosed, _globals(function, instructions), [*_imports(function, instructions)]]
+    return [code, defaults, vars(function), named, _unnamed(function, instructions)]
+
+
+def _globals(function: FunctionType, instructions: list[dis.Instruction]) -> list[Any]:
+    """The globals that a function loads. A module counts whole, unless only a member is taken."""
+    used = []
+    for step, following in pairwise(instructions):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
+            value = function.__globals__[step.argval]
+            is_own_module = isinstance(value, ModuleType) and not release(value)
+            if is_own_module and following.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                value = vars(value).get(following.argval, value)
+            used.append(value)
+    return used
+
+
+def _unnamed(function: FunctionType, instructions: list[dis.Instruction]) -> list[Any]:
+    """All that a function could look up by a name that it computes, and the process's settings."""
+    steps = [step for step in instructions if step.opcode in (*dis.hasname, *dis.hasconst)]
+    words = {step.argval for step in steps if isinstance(step.argval, str)}
+    reached: list[Any] = []
+    any_module = words & _ANY_MODULE
+    if words & _ANY_GLOBAL or (any_module and words & {"__name__", "__module__"}):
+        reached.append(_namespace(function.__globals__))
+    if any_module:
+        reached += user_modules()
+    if "argv" in words:
+        reached.append(sys.argv[1:])
+    if words & {"environ", "getenv"}:
+        reached.append({name: os.environ[name] for name in sorted(words & os.environ.keys())})
+    return reached
+
+
+def _namespace(members: dict[str, Any]) -> dict[str, Any]:
+    names = [name for name in members if name == "__getattr__" or not _HISTORY.fullmatch(name)]
+    return {name: members[name] for name in sorted(names)}
 
 
 def _contents(cell: CellType) -> Any:
@@ -170,36 +205,5 @@ def _imports(function: FunctionType, instructions: list[dis.Instruction]) -> Ite
                 yield __import__(step.argval, function.__globals__, {}, names.argval, level.argval)
 
 
-def _members(value: Any, names: set[str], parents: tuple[ModuleType, ...] = ()) -> Any:
-    """Narrow a user's module to the members in `names`; leave anything else as it is."""
-    if not isinstance(value, ModuleType) or _release(value):
-        return value
-    if value in parents:
-        return value.__name__
-    found = sorted(names & vars(value).keys())
-    return {name: _members(vars(value)[name], names, (*parents, value)) for name in found}
-
-
 def _home(cls: type) -> ModuleType | None:
     return sys.modules.get(cls.__module__)
-
-
-def _release(module: ModuleType | None) -> list[Any]:
-    """Identify a module of Python, twinopt or an installed package; nothing for any other."""
-    if module is None or module.__name__ == "__main__":
-        return []
-    package = module.__name__.partition(".")[0]
-    file = getattr(module, "__file__", None)
-    if file is None:
-        return [module.__name__] if package in sys.stdlib_module_names else []
-    if source := _installed_source(file):
-        return [module.__name__, str(getattr(sys.modules.get(package), "__version__", "")), source]
-    return []
-
-
-@cache
-def _installed_source(file: str) -> bytes | None:
-    path = Path(file).resolve()
-    if path.is_file() and any(map(path.is_relative_to, [_PACKAGE, *_INSTALLED])):
-        return hashlib.sha256(path.read_bytes()).digest()
-    return None

@@ -1,6 +1,7 @@
 """Compare models across data sets: check the request and cut it into cells."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Literal
@@ -11,10 +12,13 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
+from twinopt.selection.candidates import configured
 from twinopt.selection.cells import run_cells
 from twinopt.selection.comparison import Comparison
 from twinopt.selection.dataset import Dataset
-from twinopt.selection.evaluation import Grid, Splits, evaluate
+from twinopt.selection.delivery import is_weighted_throughout
+from twinopt.selection.evaluation import Grid, Splits, by_structure, evaluate
+from twinopt.selection.grouping import GroupsApart
 
 
 def compare(
@@ -47,10 +51,12 @@ def compare(
         with the best mean over the test folds themselves, as many papers do; it is optimistic.
     cv, inner_cv : int or splitter, default=10 and 5
         The folds that score, and those that tune under "nested". A number gives that many
-        shuffled, stratified folds.
+        shuffled, stratified folds, of whole groups if the data set has groups. A splitter that
+        divides a group is refused.
     scale : bool or transformer, default=True
         True standardises the features within each fold, and a transformer does so in its own way.
-        Either sets a privileged model's ``scale_star``. A precomputed kernel is never scaled.
+        True keeps column names, columns that are not numbers, and a group's symmetry. Either sets
+        ``scale_star`` where the model leaves it unset. A precomputed kernel is never scaled.
     scoring : str or callable, default="accuracy"
         One scikit-learn scorer, for tuning and for the results.
     random_state : int, default=0
@@ -71,6 +77,8 @@ def compare(
     -----
     CellFailedWarning
         If a model raised. The rest still run, and ``Comparison.failures`` has the errors.
+    UserWarning
+        If a data set has weights and a model, or a part of it, takes none.
     """
     _check_options(protocol, scale, scoring)
     _check_names("models", models)
@@ -78,13 +86,16 @@ def compare(
     if unknown := sorted(set(grids or ()) - set(models)):
         raise ValueError(f"grids names {unknown}, which are not among the models {[*models]}.")
     checked = {name: _checked(name, models[name], (grids or {}).get(name)) for name in models}
-    outer, inner = _splitter("cv", cv, random_state), _splitter("inner_cv", inner_cv, random_state)
+    for argument, value in (("cv", cv), ("inner_cv", inner_cv)):
+        if not (isinstance(value, Integral) or hasattr(value, "get_n_splits")):
+            raise TypeError(f"{argument} must be a number of folds or a splitter, not {value!r}.")
     nested = protocol == "nested"
 
     cells = {}
     for data_name, given in datasets.items():
         try:
             data = _as_dataset(given)
+            outer, inner = (_splitter(value, data, random_state) for value in (cv, inner_cv))
             folds = data.splits(outer, np.arange(len(data.y)))
             tuned = nested and any(grid for _, grid in checked.values())
             inner_folds = [data.splits(inner, train) if tuned else [] for train, _ in folds]
@@ -95,6 +106,9 @@ def compare(
         if nested:
             plan = {k: (inner_folds[k], [fold]) for k, fold in enumerate(folds)}
         for model_name, (model, grid) in checked.items():
+            if data.sample_weight is not None and not _all_take_weights(model, grid):
+                message = f"Model {model_name!r} takes no sample_weight, or a part of it takes none"
+                warnings.warn(f"{message}, and is trained on {data_name!r} without.", stacklevel=2)
             for fold, (tuning_splits, scoring_splits) in plan.items():
                 cells[data_name, model_name, fold] = delayed(evaluate)(
                     model,
@@ -107,6 +121,8 @@ def compare(
                     scoring=scoring,
                     X_star=data.X_star,
                     sample_weight=data.sample_weight,
+                    groups=data.groups,
+                    random_state=random_state,
                 )
 
     outcomes = run_cells(cells, folder=folder, n_jobs=n_jobs, progress=progress)
@@ -144,11 +160,16 @@ def _checked(name: str, model: Any, grid: Any) -> tuple[BaseEstimator, Grid]:
     return clone(model), list(points.param_grid)
 
 
-def _splitter(argument: str, cv: Any, random_state: int) -> Any:
+def _all_take_weights(model: BaseEstimator, grid: Grid) -> bool:
+    variants = [structure for structure, _ in by_structure(list(ParameterGrid(grid)))] or [{}]
+    return all(is_weighted_throughout(configured(model, variant)) for variant in variants)
+
+
+def _splitter(cv: Any, data: Dataset, random_state: int) -> Any:
+    if data.groups is not None:
+        return GroupsApart(cv, random_state)
     if isinstance(cv, Integral):
         return StratifiedKFold(cv, shuffle=True, random_state=random_state)
-    if not hasattr(cv, "get_n_splits"):
-        raise TypeError(f"{argument} must be a number of folds or a splitter, not {cv!r}.")
     return cv
 
 

@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Callable
-from copy import copy
+from copy import copy, deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from twinopt.families.estimator import Classifier
-from twinopt.families.inputs import check_labels, check_samples
+from twinopt.families.inputs import check_labels, check_samples, check_weights
 from twinopt.families.samples import TrainingSet
 from twinopt.families.workspace import Workspace
 from twinopt.kernels.basis import Points
@@ -21,6 +22,7 @@ from twinopt.numerics import memory
 from twinopt.numerics.caching import cached
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.selection.candidates import Group, Parameters, configured, final_step, shares_work
+from twinopt.selection.failures import described
 from twinopt.selection.folds import Fold, Scoring
 from twinopt.solvers.dense import Room
 
@@ -62,8 +64,7 @@ class _SharedFold:
 
     def __init__(self, fold: Fold, estimator: Any, programs: dict, whole: "_WholeKernel") -> None:
         self.fold, self.model = fold, final_step(estimator)[1]
-        receiver = _Receiver(self.model)
-        self.pipeline = fold.fit(_ending_in(estimator, receiver))
+        self.pipeline = fold.fit(_ending_in(estimator, _Receiver(self.model)))
         self.data: TrainingSet = final_step(self.pipeline)[1].data_
         self.workspace = Workspace(programs, Room(min(_KEPT_FLOATS, memory.available_bytes() / 32)))
         if estimator is self.model:
@@ -80,48 +81,58 @@ class _SharedFold:
         return _ending_in(self.pipeline, model)
 
     @cached
-    def test_set(self) -> tuple[Points, np.ndarray]:
-        """The test rows' kernel values, and which class each row has."""
-        X, y, _ = self.fold.parts["test"]
-        points = self.pipeline.predict(X)
-        return points, check_labels(self.model, y, len(points)) == self.data.classes[:, None]
+    def test_set(self) -> tuple[Points, np.ndarray, Any] | None:
+        """The test rows' kernel values, classes and weights; None if they need a scorer's care."""
+        X, y, extra = deepcopy(self.fold.parts["test"])
+        routed = extra and get_config()["enable_metadata_routing"]
+        if routed or len(y) * self.data.space.basis.width >= _KEPT_FLOATS:
+            return None
+        try:
+            points = self.pipeline.predict(X)
+            members = check_labels(self.model, y, len(points)) == self.data.classes[:, None]
+            weights = extra.get("sample_weight")
+            weights = None if weights is None else check_weights(weights, len(points))
+        except Exception as error:
+            described(error)
+            return None
+        return (points, members, weights) if members.any(axis=0).all() else None
 
     def score(self, fitted: Any, scoring: Scoring) -> Parameters:
         """Accuracy is worked out here, as a scorer's checks cost more than a small fit."""
-        _, y, extra = self.fold.parts["test"]
-        small = len(y) * self.data.space.basis.width < _KEPT_FLOATS
-        if (
-            scoring.on_train
-            or extra.keys() - {"sample_weight"}
-            or not (scoring.is_accuracy and small)
-        ):
-            return self.fold.score(fitted, scoring)
-        points, members = self.test_set
-        hits = members[final_step(fitted)[1]._scores(points).argmax(axis=0), points.chosen]
-        return {"test": np.average(hits, weights=extra.get("sample_weight"))}
+        if scoring.is_accuracy and not scoring.on_train and self.test_set:
+            points, members, weights = self.test_set
+            hits = members[final_step(fitted)[1]._scores(points).argmax(axis=0), points.chosen]
+            return {"test": np.average(hits, weights=weights)}
+        # A transformer may work in place, and a user's scorer may change the model.
+        fitted = deepcopy(fitted) if scoring.runs_user_code else fitted
+        parts = deepcopy(self.fold.scored(scoring))
+        return {name: scoring(fitted, part) for name, part in parts.items()}
 
 
 class _WholeKernel:
     """The kernel on all rows, from which folds slice theirs if it is the same in each."""
 
     def __init__(self, model: Any, X: Any, folds: int) -> None:
-        self.model, self.X = model, X
+        self.model, self.X, self.folds = model, X, folds
+        self.kernel: Any = None
         self.gram: Any = None
-        self.wanted = folds > 2 and shares_work(model) and model._formulation.gamma != "scale"
 
     def lend_to(self, data: TrainingSet, rows: np.ndarray) -> None:
         space = data.space
-        if not (self.wanted and isinstance(space, KernelSpace)):
+        if self.folds <= 2 or self.model._formulation.gamma == "scale":
             return
-        if type(space.kernel) not in (Gaussian, Polynomial) or data.X.shape[1] < _WORTH_SLICING:
+        on_raw_rows = type(space) is KernelSpace and space.X is data.X
+        if not on_raw_rows or data.X.shape[1] < _WORTH_SLICING:
             return
-        if self.gram is None:
+        kernel = cast(KernelSpace, space).kernel
+        if self.kernel is None and type(kernel) in (Gaussian, Polynomial):
             X = check_samples(clone(self.model), self.X, reset=True)
             if 32 * X.shape[0] ** 2 > memory.available_bytes():
                 return
-            self.gram = kernel_matrix(space.kernel, X, X, symmetric=True)
-        rows = np.arange(len(self.gram))[rows][data.origin]
-        space.shared.get("gram", lambda: self.gram[np.ix_(rows, rows)])
+            self.kernel, self.gram = kernel, kernel_matrix(kernel, X, X, symmetric=True)
+        if self.kernel is not None and self.kernel == kernel:
+            rows = np.arange(len(self.gram))[rows][data.origin]
+            space.shared.get("gram", lambda: self.gram[np.ix_(rows, rows)])
 
 
 def sweep(
@@ -134,23 +145,46 @@ def sweep(
     *data: Any,
 ) -> list[list[Parameters]]:
     """A record for each split and candidate. `shared` holds block forms, which all cells reuse."""
-    template = configured(estimator, group.outer)
+    # Not a clone of the template, which would pass the parameters through `__init__` again.
+    fresh = partial(configured, estimator, group.outer)
+    template = fresh()
     whole, records = _WholeKernel(template, X, len(splits)), []
     for split in splits:
-        fold = Fold(template, split, X, *data)
-        if not shares_work(final_step(template)[1]):
-            fits = [partial(fold.fit, clone(template)) for _ in group.inner]
-            records.append([_record(fit, partial(fold.score, scoring=scoring)) for fit in fits])
-            continue
-        with single_threaded_blas:
-            try:
-                prepared = _SharedFold(fold, clone(template), shared.programs, whole)
-            except (ValueError, TypeError) as error:
-                records.append([_failure(error)] * len(group.inner))
-                continue
-            score = partial(prepared.score, scoring=scoring)
-            records.append([_record(partial(prepared.fit, inner), score) for inner in group.inner])
+        fold = partial(Fold, template, split, X, *data)
+        found = None
+        if shares_work(template):
+            found = _together(fresh(), group, fold(), scoring, shared, whole)
+        records.append(found or [_alone(fresh(), inner, fold(), scoring) for inner in group.inner])
     return records
+
+
+def _together(
+    model: Any,
+    group: Group,
+    fold: Fold,
+    scoring: Scoring,
+    shared: Workspace,
+    whole: _WholeKernel,
+) -> list[Parameters] | None:
+    """None if the fold cannot be prepared, which need not mean that every candidate fails."""
+    with single_threaded_blas:
+        try:
+            prepared = _SharedFold(fold, model, shared.programs, whole)
+        except Exception as error:
+            described(error)
+            return None
+        score = partial(prepared.score, scoring=scoring)
+        return [_record(partial(prepared.fit, inner), score) for inner in group.inner]
+
+
+def _alone(model: Any, inner: Parameters, fold: Fold, scoring: Scoring) -> Parameters:
+    if inner:
+        final_step(model)[1]._formulation.set_params(**inner)
+    parts = fold.scored(scoring)
+    return _record(
+        partial(fold.fit, model),
+        lambda fitted: {name: scoring(fitted, part) for name, part in parts.items()},
+    )
 
 
 def _record(fit: Callable[[], Any], score: Callable[[Any], Parameters]) -> Parameters:
@@ -159,12 +193,6 @@ def _record(fit: Callable[[], Any], score: Callable[[Any], Parameters]) -> Param
         fitted = fit()
         middle = time.perf_counter()
         scores = score(fitted)
-    except MemoryError:  # says nothing of the candidate, so the cell must not be stored
-        raise
     except Exception as error:
-        return _failure(error)
+        return {"error": described(error), "fit_time": time.perf_counter() - start}
     return scores | {"fit_time": middle - start, "score_time": time.perf_counter() - middle}
-
-
-def _failure(error: Exception) -> Parameters:
-    return {"error": f"{type(error).__name__}: {error}"}
