@@ -4,6 +4,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.binary_operators import MulExpression
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from twinopt.blocks.affine import Map, is_scalar
@@ -166,3 +167,15 @@ class FeatureConstant(cp.Constant):
         return False
 
     is_nonneg = is_nonpos = is_pos = is_imag = is_complex = _unknown
+
+
+def value_at(expr: cp.Expression, point: dict[int, Any]) -> Any:
+    """An expression's value with its variables, by id, at the point. They are left untouched."""
+    if isinstance(expr, cp.Variable):
+        return np.asarray(point[expr.id]).reshape(expr.shape)
+    if not expr.args:
+        return expr.value
+    first, last = expr.args[0], expr.args[-1]
+    if type(expr) is MulExpression and isinstance(first, FeatureConstant) and last.ndim == 1:
+        return first.features @ value_at(last, point)
+    return expr.numeric([value_at(arg, point) for arg in expr.args])

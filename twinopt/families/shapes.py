@@ -1,6 +1,7 @@
 """What a solved sub-problem leaves: a shape, from which samples have a distance."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,7 +37,7 @@ def function_of(
     return space.function(weights[: space.dimension], intercept + augmented * weights[-1])
 
 
-def affine_function(space: Space, solution: dict[str, Any]) -> Function:
+def affine_function(space: Space, solution: Mapping[str, Any]) -> Function:
     """f(x) = w'x + b, from a variable `z` = (w, b), or from `w` and, if there is one, `b`."""
     if "z" in solution:
         return function_of(space, solution["z"], 0.0, "z", augmented=True)
@@ -48,7 +49,7 @@ def affine_function(space: Space, solution: dict[str, Any]) -> Function:
     return function_of(space, solution["w"], solution.get("b", 0.0), "w")
 
 
-def margin_of(solution: dict[str, Any]) -> float:
+def margin_of(solution: Mapping[str, Any]) -> float:
     """1, unless the primal has a scalar named "rho" for it, as in a nu-SVM."""
     rho = solution.get("rho", 1.0)
     return abs(float(np.asarray(rho).item())) if np.size(rho) == 1 else 1.0

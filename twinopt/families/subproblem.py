@@ -14,6 +14,7 @@ from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError
 from twinopt.families.declaration import KERNEL_PARAMETERS, check_bias
 from twinopt.families.parameters import annotations
 from twinopt.families.samples import Samples
+from twinopt.families.solution import Solution, by_name
 from twinopt.families.workspace import Workspace, fingerprint
 from twinopt.numerics.caching import cached
 from twinopt.solvers import Certificate
@@ -21,24 +22,17 @@ from twinopt.solvers.checks import check_broadcasts, check_coordinates
 from twinopt.solvers.evaluation import certify_against
 from twinopt.solvers.route import Result, attempt, dense_program, try_conic, try_dense
 from twinopt.solvers.settings import Settings
+from twinopt.solvers.ties import Roles, settle_result, settle_values
 
 if TYPE_CHECKING:
     from twinopt.families.formulation import Formulation
 
+_ROLES = Roles(weights=("w", "a"), augmented=("z",), first=("b",))
 _ADVICE = {
     "infeasible": "is infeasible: its constraints contradict each other on this data",
     "unbounded": "is unbounded: its objective can fall without limit on this data",
     "iteration_limit": "stopped at the iteration limit. Raise max_iter, or use another solver",
 }
-
-
-class Solution(dict[str, Any]):
-    """The values of a primal's variables, by name."""
-
-    certificate: Certificate
-
-    def __missing__(self, name: str) -> Any:
-        raise FormulationError(f"The primal has no variable named {name!r}; it has {sorted(self)}.")
 
 
 class Subproblem:
@@ -49,8 +43,8 @@ class Subproblem:
     name : str
     primal, dual : cvxpy.Problem
         The dual is the formulation's own, or derived if it has none.
-    solution : dict
-        The primal's variables by name, solved for on first use.
+    solution : mapping
+        The primal's variables by name, slacks included, solved for on first use.
     """
 
     def __init__(
@@ -148,43 +142,44 @@ class Subproblem:
         if program:
             result = try_dense(program, self.settings, workspace.memo(self) if workspace else None)
             if result.certificate.ok:
-                variables = program.variables.values()
-                # Folded slacks are worked out only if they might be what the family looks for.
-                wanted = [
-                    v
-                    for v in variables
-                    if v.id in result.point or v.size == 1 or v.name() in model.outputs
-                ]
-                return _named(result, wanted)
+                result = settle_result(result, _ROLES, self.settings.tol)
+                return Solution(result.certificate, program.variables.values(), result.value)
         either_form = model.form == model.solver == "auto" and model.has_recovery
         # A conic solver takes a kernel's dual many times faster than its primal.
         dual_first = either_form and not program and self.arguments[0].scope.space.prefers_gram
         if dual_first and (by_dual := self._through_dual()).certificate.ok:
             return by_dual
-        solution = _named(try_conic(self.primal, self.settings), self.primal.variables())
+        solution = self._through_cones()
         if solution.certificate.ok or dual_first or not either_form:
             return solution
         return by_dual if (by_dual := self._through_dual()).certificate.ok else solution
+
+    def _through_cones(self) -> Solution:
+        result = try_conic(self.primal, self.settings)
+        if not result.certificate.ok:
+            return Solution(result.certificate)
+        variables = by_name(self.primal.variables())
+        return self._settled({n: result.value(v) for n, v in variables.items()}, result.certificate)
+
+    def _settled(self, values: dict[str, Any], certificate: Certificate) -> Solution:
+        primal, tol = self.primal, self.settings.tol
+        values, certificate = settle_values(primal, values, certificate, _ROLES, tol)
+        return Solution(certificate, primal.variables(), lambda variable: values[variable.name()])
 
     def _through_dual(self) -> Solution:
         """The dual's optimum is believed only if the recovered primal point attains it."""
         tol = self.settings.tol
         for settings in (self.settings, replace(self.settings, tol=tol * 1e-3)):
             result = attempt(self.dual, settings)
-            solution = Solution()
-            solution.certificate = result.certificate
             if not result.certificate.error < 1e3 * tol:
                 opposite = {"infeasible": "unbounded", "unbounded": "infeasible"}
                 status = opposite.get(result.certificate.status, result.certificate.status)
-                solution.certificate = replace(result.certificate, status=status)  # type: ignore[arg-type]
-                break
-            solution.update(self.recovered(result, settings))
-            solution.certificate = certify_against(
-                self.primal, solution, self.dual, result.certificate, tol
-            )
-            if solution.certificate.ok:
-                break
-        return solution
+                return Solution(replace(result.certificate, status=status))  # type: ignore[arg-type]
+            values = self.recovered(result, settings)
+            certificate = certify_against(self.primal, values, self.dual, result.certificate, tol)
+            if certificate.ok:
+                return self._settled(values, certificate)
+        return Solution(certificate)
 
     def recovered(self, result: Result, settings: Settings) -> dict[str, Any]:
         """The primal's variables, from a solution of the dual."""
@@ -199,13 +194,3 @@ class Subproblem:
             found, _ = attempt(derived, settings).solution()
         derived.unpack(found)
         return {variable.name(): value for variable, value in derived.recover().items()}
-
-
-def _named(result: Result, variables: list[cp.Variable]) -> Solution:
-    solution = Solution()
-    solution.certificate = result.certificate
-    for variable in variables if result.certificate.ok else ():
-        if variable.name() in solution:
-            raise FormulationError(f"Two variables of the primal are named {variable.name()!r}.")
-        solution[variable.name()] = result.value(variable)
-    return solution

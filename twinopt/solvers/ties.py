@@ -1,0 +1,216 @@
+"""One choice among a problem's optimal points, whatever solved it.
+
+The rule: the weights take the least norm, and then each scalar in turn the middle of its interval.
+
+Every strictly convex term has the same argument at all optima. Along the directions that this
+leaves, the objective is piecewise linear, and its slopes are exact however inexact the point is.
+So a tie is found from the slopes, and never from objective values that are merely close.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from twinopt.blocks.affine import Map, Matrix, equals, filled
+from twinopt.blocks.program import Evaluator, Point, Program
+from twinopt.kernels.functions import dense
+from twinopt.solvers.certificate import Certificate
+from twinopt.solvers.dense.certify import certify
+from twinopt.solvers.evaluation import objective_at
+from twinopt.solvers.faces import (
+    Kinks,
+    interval,
+    least_norm,
+    loose_columns,
+    optimal_face,
+    to_middle,
+)
+from twinopt.solvers.points import program_around, whole_point
+from twinopt.solvers.route import DenseResult
+
+_WELL_INSIDE = 1e-4  # a multiplier this far from its bounds, beside the largest, is not on one
+_NEAR_EDGE = 1e-6  # a row this near the end of a loss's curved part may be beyond it
+_DENSE_ENTRIES = 2**22
+
+#: What an entry of a variable is to the rule. Scalars follow from here, in their turn.
+_OTHER, _WEIGHT, _FIRST_SCALAR = range(3)
+
+
+class Roles(NamedTuple):
+    """The variables that a model predicts with, by name. Any that multiplies features counts too."""
+
+    weights: tuple[str, ...] = ()
+    augmented: tuple[str, ...] = ()  # weights, and then a bias
+    first: tuple[str, ...] = ()  # scalars that take their turn before the others
+
+
+def settle_result(result: DenseResult, roles: Roles, tol: float) -> DenseResult:
+    """The dense route's result at the chosen optimum, if that is certified too."""
+    program, multipliers = result.program, result.row_multipliers
+    if (point := chosen_point(program, result.point, roles, multipliers)) is None:
+        return result
+    certificate = certify(program, point, multipliers, tol, result.certificate.iterations)
+    return replace(result, point=point, certificate=certificate) if certificate.ok else result
+
+
+def settle_values(
+    problem: cp.Problem, values: dict[str, Any], certificate: Certificate, roles: Roles, tol: float
+) -> tuple[dict[str, Any], Certificate]:
+    """Every variable by name at the chosen optimum, from a certified point that may lack slacks."""
+    program, point = whole_point(problem, values)
+    if program is None:
+        program, point = program_around(problem, point)
+
+    def named(point: Point) -> dict[str, Any]:
+        return {variable.name(): point[variable.id] for variable in problem.variables()}
+
+    if program and (chosen := chosen_point(program, point, roles)):
+        chosen = program.completed(chosen)
+        value, violation, _ = objective_at(problem, named(chosen))
+        gap = max(certificate.gap, abs(value - certificate.dual) / certificate.scale)
+        moved = replace(certificate, primal=value, gap=gap, primal_residual=violation)
+        if moved.error <= tol:
+            return named(chosen), moved
+    return named(point), certificate
+
+
+def chosen_point(
+    program: Program, point: Point, roles: Roles, multipliers: np.ndarray | None = None
+) -> Point | None:
+    """The optimum that the rule chooses, given any; or None if that is plainly the only one."""
+    if not (flat := _flat_entries(program)) or not program.size:
+        return None
+    matrix = _matrix(program, flat)
+    pinned = np.zeros(program.size, bool) if multipliers is None else _inside(program, multipliers)
+    if matrix.shape[1] == 1 and dense(matrix)[pinned].any():  # a free support vector
+        return None
+    kinks = _kinks(program, point, matrix, pinned)
+    if not len(loose := loose_columns(kinks)):
+        return None
+    start = np.concatenate([np.asarray(point[id_])[entries] for id_, entries in flat.items()])
+    turns, step = _turns(program, flat, roles), np.zeros(len(start))
+    step[loose] = _step(kinks.along(loose), start[loose], turns[loose])
+    if not step.any():
+        return None
+    point, ends = dict(point), np.cumsum([len(entries) for entries in flat.values()])
+    for (id_, entries), part in zip(flat.items(), np.split(step, ends[:-1]), strict=True):
+        point[id_] = np.array(point[id_], float)
+        point[id_][entries] += part
+    return point
+
+
+def _step(kinks: Kinks, start: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    """From one optimum to the chosen one."""
+    step = np.zeros(len(start))
+    if (turns == _OTHER).all():
+        return step
+    if len(start) == 1:
+        low, high = interval(kinks)
+        middle = turns[0] != _WEIGHT and np.isfinite([low, high]).all()
+        return np.array([(low + high) / 2 if middle else np.clip(-start[0], low, high)])
+    step, face = optimal_face(kinks)
+    loose = loose_columns(face)
+    for turn in np.unique(turns[turns != _OTHER]):
+        if (mine := turns[loose] == turn).any():
+            now, along = (start + step)[loose], face.along(loose)
+            further = np.zeros(len(start))
+            if turn == _WEIGHT:
+                further[loose] = least_norm(along, now, mine)
+            else:
+                further[loose] = to_middle(along, int(mine.argmax()), now[mine].item())
+            step, face, loose = step + further, face.moved(further), loose[~mine]
+            loose = loose[loose_columns(face.along(loose))]
+    return step
+
+
+def _flat_entries(program: Program) -> dict[int, np.ndarray]:
+    """Each variable's entries that neither a ridge nor an equation of their own holds."""
+    flat = {}
+    for id_, size in program.sizes.items():
+        if equals((ridge := program.ridge.get(id_, 0.0)) > 0, True):
+            continue
+        free = filled(ridge, size) == 0
+        for loss, term in program.uses[id_]:
+            if term.is_selection and len(loss.affine.terms) == 1 and loss.is_unbounded:
+                free[term.picks[filled(term.scale, loss.affine.size) != 0]] = False
+        if free.any():
+            flat[id_] = np.flatnonzero(free)
+    return flat
+
+
+def _turns(program: Program, flat: dict[int, np.ndarray], roles: Roles) -> np.ndarray:
+    """What each flat entry is to the rule."""
+    names = {id_: variable.name() for id_, variable in program.variables.items()}
+    # An unnamed variable is called after its id, so it goes by its place in the problem.
+    place = {
+        id_: (name not in (*roles.augmented, *roles.first), position)
+        for position, (id_, name) in enumerate(names.items())
+    }
+    queue, turns = sorted(place, key=place.__getitem__), []
+    for id_, entries in flat.items():
+        size, terms = program.sizes[id_], [term for _, term in program.uses[id_] if term.space]
+        augmented = names.get(id_) in roles.augmented or any(term.augmented for term in terms)
+        weighs = augmented or terms or names.get(id_) in roles.weights
+        turn = np.full(size, _WEIGHT if weighs else _OTHER)
+        if id_ in names and (augmented or (size == 1 and not weighs)):
+            turn[-1] = _FIRST_SCALAR + queue.index(id_)
+        turns.append(turn[entries])
+    return np.concatenate(turns)
+
+
+def _inside(program: Program, multipliers: np.ndarray) -> np.ndarray:
+    """The rows whose multipliers are well inside their range, which no optimum moves."""
+    _, lower, upper, _ = program.rows
+    room = np.minimum(multipliers - lower, upper - multipliers)
+    return room > _WELL_INSIDE * np.abs(multipliers).max()
+
+
+def _kinks(program: Program, point: Point, matrix: Matrix, pinned: np.ndarray) -> Kinks:
+    """The objective about an optimum, where no row may move along a curved part of its loss."""
+    evaluate = Evaluator(point)
+    values = np.concatenate([evaluate(loss.affine) for loss in program.losses])
+    _, lower, upper, softness = program.rows
+    if (soft := softness > 0).any():
+        low, high = np.where(soft, [lower, upper], 0.0) * softness
+        near = np.minimum(_NEAR_EDGE * (program.unit or 1.0), (high - low) / 2)
+        below, above = soft & (values < low + near), soft & (values > high - near)
+        values = values - np.select([below, above], [low, high], 0.0)
+        lower = np.where(soft & ~below, -np.inf, lower)
+        upper = np.where(soft & ~above, np.inf, upper)
+    lower, upper = np.where(pinned, -np.inf, lower), np.where(pinned, np.inf, upper)
+    return Kinks(matrix, values, lower, upper).eased()
+
+
+def _matrix(program: Program, flat: dict[int, np.ndarray]) -> Matrix:
+    """How each row changes with each flat entry."""
+    blocks, width = [], 0
+    for id_, entries in flat.items():
+        for loss, term in program.uses[id_]:
+            blocks.append((program.slices[loss], width, _columns(term, entries)))
+        width += len(entries)
+    shape = (program.size, width)
+    if program.size * width <= _DENSE_ENTRIES:
+        matrix = np.zeros(shape)
+        for rows, first, block in blocks:
+            matrix[rows, first : first + block.shape[1]] += dense(block)
+        return matrix
+    total = sp.csr_array(shape)
+    for rows, first, block in blocks:
+        part = sp.coo_array(block)
+        total += sp.csr_array((part.data, (part.row + rows.start, part.col + first)), shape)
+    return total
+
+
+def _columns(term: Map, entries: np.ndarray) -> Matrix:
+    """Some columns of a map. That of a bias needs no features."""
+    if term.space is None:
+        only_ones = term.width == 1
+    else:
+        only_ones = term.augmented and entries[0] == term.space.dimension
+    if only_ones:
+        return term.apply(np.ones(term.width))[:, None]
+    matrix = term.matrix()
+    return (sp.csr_array(matrix) if sp.issparse(matrix) else matrix)[:, entries]
