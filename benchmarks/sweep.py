@@ -1,5 +1,8 @@
 """Seeded fits across models, kernels, solvers and scales, each checked by plain cvxpy.
 
+Each fit's decision values are also compared with those of another route on shuffled rows, and
+with `SVC`'s where the model is the same.
+
 python -m benchmarks.sweep [--fits 10000]
 """
 
@@ -11,24 +14,31 @@ from contextlib import suppress
 import cvxpy as cp
 import numpy as np
 from joblib import Parallel, delayed
+from sklearn.base import clone
+from sklearn.svm import SVC
 
+from benchmarks import tied_models
 from benchmarks.timing import record
-from twinopt import NotBlockForm, NotSolvedError, formulations
-from twinopt.blocks import read
+from twinopt import NotSolvedError, formulations
 from twinopt.multiclass import DAG, AllVsOne, BinaryTree, OneVsAll
 
 SOLVERS = ["auto"] * 6 + ["CLARABEL", "OSQP", "SCS", "HIGHS"]
 AGREEMENT = 1e-5  # ten times the default tol
-FAULTS = ("disagrees", "scores not finite", "unclear error")
+SAME_VALUES = 1e-3  # a gap of tol leaves the weights free by about its square root
+CATALOGUE = [getattr(formulations, name) for name in sorted(formulations.__all__)]
+FAULTS = ("disagrees", "decision values differ", "scores not finite", "unclear error")
 
 
 def drawn_data(rng):
     classes, features = rng.integers(2, 4), rng.choice([1, 2, 5, 30])
-    y = np.repeat(np.arange(classes), rng.integers(1, 14, classes))
+    sizes = rng.integers(1, 14, rng.choice([1, classes, classes]))  # equal classes make ties
+    y = np.repeat(np.arange(classes), sizes)
     X = (
         rng.normal(size=(len(y), features))
         + rng.choice([0, 1, 4]) * rng.normal(size=(classes, features))[y]
     )
+    if rng.random() < 0.2:
+        X = X.round()
     if rng.random() < 0.2:
         X[rng.integers(len(y), size=3)] = X[0]
     if rng.random() < 0.2:
@@ -42,7 +52,7 @@ def drawn_fit(seed):
     """A model, and the arguments of its fit."""
     rng = np.random.default_rng(seed)
     X, y = drawn_data(rng)
-    model = getattr(formulations, rng.choice(sorted(formulations.__all__)))(
+    model = rng.choice([*CATALOGUE, *tied_models.MODELS, formulations.SVM])(
         kernel=str(rng.choice(["rbf", "rbf", "linear", "linear", "poly", "sigmoid"])),
         kernel_form=str(rng.choice(["auto", "auto", "surface"])),
         n_components=5 if rng.random() < 0.1 else None,
@@ -52,6 +62,8 @@ def drawn_fit(seed):
     for name in ("C", "reg", "gamma"):
         if name in model.get_params() and rng.random() < 0.6:
             model.set_params(**{name: 2 ** rng.uniform(-8, 8)})
+    if hasattr(model, "reg") and rng.random() < 0.15:
+        model.set_params(reg=0.0)
     arguments = {"X": X, "y": y}
     if model.uses_privileged:
         arguments["X_star"] = rng.normal(size=(len(y), 2)) * np.where(
@@ -78,15 +90,10 @@ def tight_optimum(problem):
 def attained(subproblem):
     """The objective at our solution, as cvxpy evaluates it; infinite if that is infeasible."""
     problem, solution = subproblem.primal, subproblem.solution
-    point = {
-        v.id: np.ravel(solution[v.name()]) for v in problem.variables() if v.name() in solution
-    }
-    with suppress(NotBlockForm):
-        point = read(problem).completed(point)  # the slacks, which a fit need not keep
     for variable in problem.variables():
-        variable.value = point[variable.id].reshape(variable.shape)
-    size = max(np.abs(side.value).max() for c in problem.constraints for side in c.args)
-    feasible = all(np.max(c.violation()) <= 1e-12 * size for c in problem.constraints)
+        variable.value = np.asarray(solution[variable.name()])
+    sizes = [np.abs(side.value).max() for c in problem.constraints for side in c.args]
+    feasible = all(np.max(c.violation()) <= 1e-12 * max(sizes) for c in problem.constraints)
     return problem.objective.value if feasible else np.inf
 
 
@@ -105,6 +112,49 @@ def judged(subproblem, certificate):
     return f"disagrees: {certificate.primal} against {optimum}"
 
 
+def with_settings(model, **settings):
+    model = clone(model)
+    getattr(model, "model", model).set_params(**settings)
+    return model
+
+
+def peer_of(model, arguments):
+    """`SVC`, if it is the same model: any other form of the kernel is not."""
+    same = type(model) in (formulations.SVM, tied_models.AugmentedSVM) and len(model.classes_) == 2
+    exact = same and model.kernel_form == "auto" and not model.n_components
+    unlike_gamma = (
+        same and model.gamma == "scale" and "sample_weight" in arguments
+    )  # SVC's is unweighted
+    if not exact or model.kernel == "sigmoid" or (unlike_gamma and model.kernel != "linear"):
+        return None
+    shared = {name: getattr(model, name) for name in ("C", "kernel", "gamma")}
+    return SVC(**shared, tol=1e-9, max_iter=10**6)
+
+
+def difference(first, second):
+    return np.abs(first - second).max() / max(np.abs(first).max(), np.abs(second).max(), 1e-3)
+
+
+def compared(model, arguments, seed):
+    """How the fitted model's decision values differ from those of its equals, if they do."""
+    rng, X = np.random.default_rng([seed, 1]), arguments["X"]
+    # New rows lie off the span of the old, where tied weights differ.
+    new = X + 0.3 * (X.std(axis=0) + 0.01 * np.abs(X).mean(axis=0)) * rng.normal(size=X.shape)
+    values, order = model.decision_function(new), rng.permutation(len(X))
+    route = {"solver": str(rng.choice(SOLVERS[4:])), "form": str(rng.choice(["primal", "dual"]))}
+    other = with_settings(model, **route)
+    with suppress(NotSolvedError, ValueError):  # a refusal is judged where it is drawn first
+        other.fit(**{name: rows[order] for name, rows in arguments.items()})
+    if hasattr(other, "certificate_"):
+        if (apart := difference(values, other.decision_function(new))) > SAME_VALUES:
+            return f"decision values differ: by {apart:.1e} with {route} on shuffled rows"
+    if peer := peer_of(model, arguments):
+        apart = difference(values, peer.fit(**arguments).decision_function(new))
+        if apart > SAME_VALUES and not peer.fit_status_:
+            return f"decision values differ: by {apart:.1e} from SVC's"
+    return None
+
+
 def outcome(seed):
     model, arguments = drawn_fit(seed)
     route = "auto" if getattr(model, "model", model).solver == "auto" else "a named solver"
@@ -115,12 +165,16 @@ def outcome(seed):
     except Exception as error:
         if "cannot take this kind of problem" in str(error):
             return "refused: the solver cannot take cones"
+        if "must be whole numbers" in str(error):
+            return "refused: the model takes no fractional weights"
         if " must " in str(error) and type(error) is ValueError:
             return "refused: parameter out of range"
         return f"unclear error: {error!r}"
     if not np.isfinite(model.decision_function(arguments["X"])).all():
         return "scores not finite"
     with warnings.catch_warnings(action="ignore"):
+        if fault := compared(model, arguments, seed):
+            return fault
         pairs = zip(model.problems(**arguments), model.certificate_.parts, strict=True)
         return max((judged(*pair) for pair in pairs), key=lambda text: ("dis" in text, len(text)))
 

@@ -144,13 +144,14 @@ def test_a_bias_that_prediction_would_misread(name, sign, settings):
 
 
 def test_a_class_may_neither_take_a_kernels_parameter_nor_have_a_constructor():
+    class Borrower(TBSVM):
+        gamma: float = 10.0
+
+        def primal(self, own, other):
+            return len(own) * self.gamma
+
     with pytest.raises(FormulationError, match="reads `gamma`"):
-
-        class Borrower(TBSVM):
-            gamma: float = 10.0
-
-            def primal(self, own, other):
-                return len(own) * self.gamma
+        Borrower().fit(X, y)
 
     with pytest.raises(FormulationError, match="must not define __init__"):
 

@@ -1,5 +1,8 @@
 """Feature matrices that behave as NumPy arrays, yet stay symbolic in front of a variable."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import cvxpy as cp
@@ -10,6 +13,18 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from twinopt.blocks.affine import Map, is_scalar
 from twinopt.kernels.spaces import Space
 from twinopt.numerics.caching import cached
+
+_EXPOSED: ContextVar[list[Space] | None] = ContextVar("exposed", default=None)
+
+
+@contextmanager
+def exposures(spaces: list[Space]) -> Iterator[None]:
+    """Add to the list each space whose arbitrary coordinates are handed to NumPy meanwhile."""
+    token = _EXPOSED.set(spaces)
+    try:
+        yield
+    finally:
+        _EXPOSED.reset(token)
 
 
 class Features(NDArrayOperatorsMixin):
@@ -58,6 +73,16 @@ class Features(NDArrayOperatorsMixin):
             return np.append(weights, self.coefficients.sum()) if self.map.augmented else weights
         return self.map.array().T if self.flipped else self.map.array()
 
+    def _expose(self) -> None:
+        if not self.space.has_coordinates and (spaces := _EXPOSED.get()) is not None:
+            spaces.append(self.space)
+
+    @property
+    def _numbers(self) -> np.ndarray:
+        """`array`, for code that may do anything with it."""
+        self._expose()
+        return self.array
+
     @property
     def T(self) -> "Features":
         return Features(self.map, self.length, self.name, not self.flipped)
@@ -69,18 +94,18 @@ class Features(NDArrayOperatorsMixin):
         return f"Features({self.name or '...'}, shape={self.shape})"
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.array, dtype=dtype, copy=copy)
+        return np.array(self._numbers, dtype=dtype, copy=copy)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)
-        return getattr(self.array, name)
+        return getattr(self._numbers, name)
 
     def __getitem__(self, key: Any) -> Any:
         if self.ndim == 1 or self.flipped or isinstance(key, tuple | int | np.integer):
-            return self.array[key]
+            return self._numbers[key]
         rows = np.arange(len(self))[key]
-        return Features(self.map.take(rows), len(rows)) if rows.ndim == 1 else self.array[key]
+        return Features(self.map.take(rows), len(rows)) if rows.ndim == 1 else self._numbers[key]
 
     def __matmul__(self, other: Any) -> Any:
         if isinstance(other, cp.Expression):
@@ -88,16 +113,17 @@ class Features(NDArrayOperatorsMixin):
                 return FeatureConstant(self.T).T @ other
             return FeatureConstant(self) @ other
         if self.flipped and self.ndim == 2:
-            return other @ self.T if np.ndim(other) == 1 else self.array @ np.asarray(other)
+            return other @ self.T if np.ndim(other) == 1 else self._numbers @ np.asarray(other)
         if isinstance(other, Features) and self._pairs_with(other):
             if other.ndim == 2:
                 products = self._gram(other)
                 return products if self.ndim == 2 else products[0]
             values = row_values(self.space, self.map.augmented, other)
         elif np.ndim(other) == 1:
+            self._expose()
             values = row_values(self.space, self.map.augmented, np.asarray(other))
         else:
-            return self.array @ np.asarray(other)
+            return self._numbers @ np.asarray(other)
         return self.map.apply(values) if self.ndim == 2 else self.map.apply(values)[0]
 
     def gram_form(self, weights: cp.Expression) -> cp.Expression:
@@ -133,7 +159,7 @@ class Features(NDArrayOperatorsMixin):
                     return Features(self.map.after(np.asarray(other, float)[None]), None)
         if any(isinstance(out, Features) for out in options.get("out", ())):
             del options["out"]  # `H -= mean` rebinds H: the space is shared
-        arrays = [entry.array if isinstance(entry, Features) else entry for entry in inputs]
+        arrays = [entry._numbers if isinstance(entry, Features) else entry for entry in inputs]
         return getattr(ufunc, method)(*arrays, **options)
 
 

@@ -1,44 +1,31 @@
 """Slips in a formulation that would give another model than its author meant, without an error."""
 
-import dis
-from itertools import pairwise
-from types import FunctionType
+from dataclasses import Field
+from typing import Any
 
 import numpy as np
 
 from twinopt.blocks import Program
 from twinopt.blocks.affine import Affine, filled
 from twinopt.errors import FormulationError
+from twinopt.families.kernel_parameters import KERNEL_PARAMETERS, KernelParameter
+from twinopt.families.preparation import recorded
 
-#: A formulation sees these only through its blocks.
-KERNEL_PARAMETERS = frozenset({"gamma", "degree", "coef0"})
 
-
-def check_class(cls: type) -> None:
+def check_class(cls: Any) -> None:
+    """Refuse a constructor, and set up what watches the class's methods when they run."""
     if "__init__" in vars(cls):
         raise FormulationError(
             f"{cls.__name__} must not define __init__. Declare each parameter as an annotated "
             "field, as in `C: float = 1.0`."
         )
-    for method in ("prepare", "primal", "dual", "recover"):
-        function = vars(cls).get(method)
-        if isinstance(function, FunctionType) and (taken := _reads(function) & KERNEL_PARAMETERS):
-            raise FormulationError(
-                f"{cls.__name__}.{method} reads `{min(taken)}`, which is a parameter of the kernel "
-                "and would change it too. Give your own parameter another name."
-            )
-
-
-def _reads(method: FunctionType) -> set[str]:
-    """The attributes that a method takes from `self`."""
-    this = method.__code__.co_varnames[:1]
-    return {
-        second.argval
-        for first, second in pairwise(dis.get_instructions(method))
-        if second.opname == "LOAD_ATTR"
-        # From Python 3.13, one instruction may load two names.
-        and (first.argval[-1:] if isinstance(first.argval, tuple) else (first.argval,)) == this
-    }
+    for name in KERNEL_PARAMETERS & vars(cls).keys():
+        if not isinstance(default := vars(cls)[name], Field):
+            setattr(cls, name, KernelParameter(name, default))
+    owners = [base for base in cls.__mro__ if "prepare" in vars(base)]
+    # The last is the default, which prepares nothing. A plain mixin has not been through here.
+    if len(owners) > 1 and (owners[0] is cls or not issubclass(owners[0], owners[-1])):
+        cls.prepare = recorded(cls.prepare)
 
 
 def check_bias(program: Program) -> None:

@@ -35,12 +35,12 @@ class ProjectionClassifier(TwinFormulation):
         self, blocks: tuple[Samples, ...], name: str, workspace: Workspace | None
     ) -> list[Subproblem]:
         arguments = self.prepare(*blocks)
-        stages = [Subproblem(self, (*arguments, ()), name, workspace)]
+        stages = [Subproblem(self, arguments, name, workspace, axes=())]
         while len(stages) < min(self.n_axes, blocks[0].scope.space.dimension):
             if len(axes := _unit_axes(stages)) < len(stages):
                 break
             title = f"{name}, axis {len(axes) + 1}"
-            stages.append(Subproblem(self, (*arguments, axes), title, workspace))
+            stages.append(Subproblem(self, arguments, title, workspace, axes))
         return stages
 
     def _shape(self, stages: list[Subproblem]) -> Shape:

@@ -1,5 +1,6 @@
 """The blocks of samples that a formulation is given."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from twinopt.blocks.features import Features
 from twinopt.families.class_order import class_order
 from twinopt.families.privileged import PrivilegedSpace, of_space
 from twinopt.kernels.functions import Rows
-from twinopt.kernels.spaces import LowRankSpace, Space
+from twinopt.kernels.spaces import LowRankSpace, Space, kernel_matrix
 from twinopt.numerics.caching import Shared, cached
 
 UNLABELLED = -1
@@ -67,6 +68,22 @@ class Scope:
         self.space = data.space.restricted(self.rows)
         self.shared = Shared()
 
+    def privileged_space(self, source: PrivilegedSpace) -> Space:
+        """The part of a privileged space that these rows need."""
+        places = source.place[self.rows]
+        return self.shared.get(
+            f"privileged {source.number}", lambda: source.space.restricted(places[places >= 0])
+        )
+
+    def with_spaces(self, change: Callable[[Space], Space]) -> "Scope":
+        """The same rows, with the main space and each privileged one changed."""
+        scope = copy(self)
+        scope.space, scope.shared = change(self.space), Shared()
+        for source in self.data.privileged:
+            space = change(self.privileged_space(source))
+            scope.shared.values[f"privileged {source.number}"] = space
+        return scope
+
 
 class Samples:
     """A block of training rows. Each matrix is computed only if its numbers are needed.
@@ -78,7 +95,7 @@ class Samples:
     augmented : array-like, (rows, dimension + 1)
         `features` with a column of ones, for z = (w, b).
     weights : ndarray, (rows,)
-        Sample weights times class weights. If a formulation never reads them, rows are repeated.
+        Sample weights times class weights. If a problem does not depend on them, rows are repeated.
     shares : ndarray, (rows,)
         `weights`, scaled to sum to one.
     y : ndarray, (rows,)
@@ -86,10 +103,13 @@ class Samples:
     mean : array-like, (dimension,)
         The weighted mean of `features`.
     squared_norms : ndarray, (rows,)
-        k(x, x).
+        k(x, x); in the surface form, the squared length of k(x, D).
     privileged : list of Privileged
         The privileged spaces in which some of these rows lie.
     """
+
+    preparation: Any = None  # the record of the `prepare` that is running on this block
+    _other_weights: np.ndarray | None = None
 
     def __init__(
         self, scope: Scope, rows: np.ndarray, letters: str = "XH", y: np.ndarray | None = None
@@ -97,7 +117,6 @@ class Samples:
         self.scope, self.rows, self.letters = scope, rows, letters
         self.y = np.ones(len(rows)) if y is None else y
         self.row_weights = scope.data.weights[rows]
-        self.weights_read = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -112,8 +131,7 @@ class Samples:
 
     @property
     def weights(self) -> np.ndarray:
-        self.weights_read = True
-        return self.row_weights
+        return self.row_weights if self._other_weights is None else self._other_weights
 
     def sum(self, values: cp.Expression) -> cp.Expression:
         """The sum of one value per row, weighted."""
@@ -160,19 +178,32 @@ class Samples:
 
     def gram(self, other: "Samples | None" = None) -> np.ndarray:
         """The kernel between these rows and the other's, or their own."""
-        return self.features @ (self if other is None else other).features.T
+        other, space = self if other is None else other, self.scope.space
+        if space.implicit or (kernel := space.basis.kernel) is None:
+            return self.features @ other.features.T
+        # The inner products of surface or low-rank features are not the kernel.
+        return space.shared.get(
+            ("kernel", self.rows.tobytes(), other.rows.tobytes()),
+            lambda: kernel_matrix(kernel, space.X[self.rows], kernel.basis(space.X, other.rows)),
+        ).copy()
 
     @property
     def privileged(self) -> list["Privileged"]:
         blocks = [Privileged(self, space) for space in self.scope.data.privileged]
         return [block for block in blocks if len(block)]
 
-    def repeated(self) -> "Samples":
-        """The same block with each row there as often as its weight says."""
-        counts = self.row_weights.astype(int)
+    def repeated(self, counts: np.ndarray | None = None) -> "Samples":
+        """The same block with each row there as often as its weight says, or `counts`."""
+        counts = self.row_weights.astype(int) if counts is None else counts
         block = copy(self)
         block.rows, block.y = np.repeat(self.rows, counts), np.repeat(self.y, counts)
         block.row_weights = np.ones(len(block.rows))
+        return block
+
+    def reweighted(self) -> "Samples":
+        """The same block with other `weights`. Its mean stays, as repeating rows would keep it."""
+        block = copy(self)
+        block._other_weights = self.weights * (2 + np.arange(len(self)) % 3)
         return block
 
 
@@ -193,10 +224,7 @@ class Privileged:
         self.block, self.number = block, source.number
         places = source.place[block.rows]
         self.positions = np.flatnonzero(places >= 0)
-        in_scope = source.place[block.scope.rows]
-        self.space = block.scope.shared.get(
-            f"privileged {self.number}", lambda: source.space.restricted(in_scope[in_scope >= 0])
-        )
+        self.space = block.scope.privileged_space(source)
         self.features = Features.of(self.space, places[self.positions], name=f"Z_{self.number}")
 
     def __len__(self) -> int:

@@ -1,24 +1,35 @@
 """One cvxpy problem of a fit: stated, solved in the form asked for, and certified."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import cvxpy as cp
+import numpy as np
 
 from twinopt.blocks import Program, read
+from twinopt.blocks.features import exposures
 from twinopt.duality.derive import derive_dual
 from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError
-from twinopt.families.declaration import KERNEL_PARAMETERS, check_bias
+from twinopt.families.coordinates import (
+    Frame,
+    dependence_on_coordinates,
+    lacks_coordinates,
+    plainly_invariant,
+)
+from twinopt.families.declaration import check_bias
+from twinopt.families.kernel_parameters import KERNEL_PARAMETERS, without_kernel_parameters
 from twinopt.families.parameters import annotations
+from twinopt.families.preparation import Change, Preparation, Restart, extended, substituted
 from twinopt.families.samples import Samples
 from twinopt.families.solution import Solution, by_name
+from twinopt.families.weighting import depends_on_weights
 from twinopt.families.workspace import Workspace, fingerprint
 from twinopt.numerics.caching import cached
 from twinopt.solvers import Certificate
-from twinopt.solvers.checks import check_broadcasts, check_coordinates
+from twinopt.solvers.checks import check_broadcasts
 from twinopt.solvers.evaluation import certify_against
 from twinopt.solvers.route import Result, attempt, dense_program, try_conic, try_dense
 from twinopt.solvers.settings import Settings
@@ -28,6 +39,7 @@ if TYPE_CHECKING:
     from twinopt.families.formulation import Formulation
 
 _ROLES = Roles(weights=("w", "a"), augmented=("z",), first=("b",))
+_WEIGHTS = (*_ROLES.weights, *_ROLES.augmented)
 _ADVICE = {
     "infeasible": "is infeasible: its constraints contradict each other on this data",
     "unbounded": "is unbounded: its objective can fall without limit on this data",
@@ -48,9 +60,24 @@ class Subproblem:
     """
 
     def __init__(
-        self, model: "Formulation", arguments: tuple, name: str, workspace: Workspace | None = None
+        self,
+        model: "Formulation",
+        arguments: tuple,
+        name: str,
+        workspace: Workspace | None = None,
+        axes: tuple | None = None,
     ) -> None:
-        self.model, self.arguments, self.name, self.workspace = model, arguments, name, workspace
+        if not (arguments and isinstance(arguments[0], Samples)):
+            raise FormulationError(
+                f"The arguments of {type(model).__name__}.primal must begin with a block."
+            )
+        self.model, self.name, self.workspace, self._axes = model, name, workspace, axes
+        self.arguments = arguments if axes is None else extended(arguments, axes)
+        self._exposed: list[Any] = []  # the spaces whose coordinates the primal has seen
+        self._pass: int | None = None  # its number, if `prepare` asked for it
+        if preparation := arguments[0].preparation:
+            self._pass = len(preparation.passes)
+            preparation.passes.append(self)
 
     def __iter__(self) -> Iterator[cp.Problem]:
         return iter((self.primal, self.dual))
@@ -58,37 +85,105 @@ class Subproblem:
     def __repr__(self) -> str:
         return f"Subproblem({self.name})"
 
-    def _stated(self, method: str) -> cp.Problem:
-        problem = getattr(self.model, method)(*self.arguments)
+    def _stated(self, method: str, arguments: tuple | None = None) -> cp.Problem:
+        state = getattr(without_kernel_parameters(self.model), method)
+        problem = state(*(arguments or self.arguments))
         if not isinstance(problem, cp.Problem):
             name = f"{type(self.model).__name__}.{method}"
             raise FormulationError(f"{name} must return a cvxpy Problem, not {type(problem)}.")
         check_broadcasts(problem)
         return problem
 
+    @property
+    def _preparation(self) -> Preparation | None:
+        """The call to `prepare` that made the arguments, if one did."""
+        return self.arguments[0].preparation or getattr(self.arguments, "preparation", None)
+
+    def _restated(
+        self,
+        change: Change,
+        carry: Callable[[Any, Any], Solution] = lambda old, new: old.solution,
+        axis: Callable[[Any], Any] = lambda vector: vector,
+    ) -> cp.Problem:
+        """The primal on changed blocks, given the answers of earlier passes and earlier axes."""
+        arguments = substituted(self.arguments, change)
+        if preparation := self._preparation:
+            prepared = preparation.replayed(change, carry, self._pass)
+            arguments = (*prepared, *arguments[len(prepared) :])
+        if self._axes:
+            arguments = (*arguments[:-1], tuple(map(axis, self._axes)))
+        return self._stated("primal", arguments)
+
     @cached
     def primal(self) -> cp.Problem:
-        problem = self._stated("primal")
-        unweighted = [
-            block
-            for block in self.arguments
-            if isinstance(block, Samples)
-            and not block.weights_read
-            and (block.row_weights != 1).any()
-        ]
-        if not unweighted:
-            return problem
-        if any((block.row_weights % 1).any() for block in unweighted):
+        with exposures(self._exposed):
+            problem = self._stated("primal")
+        blocks = [entry for entry in self.arguments if isinstance(entry, Samples)]
+        if unweighted := [block for block in blocks if self._ignores_weights(problem, block)]:
+            self._repeat_rows(unweighted)
+            problem = self._stated("primal")
+        return problem
+
+    def _ignores_weights(self, problem: cp.Problem, block: Samples) -> bool:
+        def unprepared(change: Change) -> cp.Problem:
+            return self._stated("primal", substituted(self.arguments, change))
+
+        if (block.row_weights == 1).all() or depends_on_weights(problem, block, unprepared):
+            return False
+        return not (self._preparation and depends_on_weights(problem, block, self._restated))
+
+    def _repeat_rows(self, blocks: list[Samples]) -> None:
+        if any((block.row_weights % 1).any() for block in blocks):
             raise FormulationError(
-                f"{type(self.model).__name__}.primal does not read the `weights` of all its "
+                f"{type(self.model).__name__}.primal does not use the `weights` of all its "
                 "blocks, so sample and class weights must be whole numbers, which repeat rows. "
                 "To take any weights, use them, as in `other.weights @ xi`."
             )
-        self.arguments = tuple(
-            entry.repeated() if any(entry is block for block in unweighted) else entry
-            for entry in self.arguments
-        )
-        return self._stated("primal")
+
+        def repeated(block: Samples) -> Samples:
+            return block.repeated() if block in blocks else block
+
+        if self._pass is not None:
+            raise Restart(repeated)
+        prepared = preparation.again(repeated) if (preparation := self._preparation) else ()
+        self.arguments = extended(prepared, *substituted(self.arguments[len(prepared) :], repeated))
+
+    def _saw_coordinates(self) -> bool:
+        """Whether the model had them as numbers: in features, or in an earlier pass's weights."""
+        if self._exposed or not (preparation := self._preparation):
+            return bool(self._exposed)
+        solutions = [vars(earlier).get("solution", {}) for earlier in preparation.passes]
+        found = (solution.get(name) for solution in solutions for name in _WEIGHTS)
+        return bool(preparation.exposed) or any(isinstance(w, np.ndarray) for w in found)
+
+    def check_coordinates(self) -> None:
+        """A factor of a Gram matrix is arbitrary up to rotation, and so would a 1-norm on it be."""
+        problem, scope = self.primal, self.arguments[0].scope
+        if not lacks_coordinates(scope):
+            return
+        weights = () if scope.space.has_coordinates else _WEIGHTS
+        if not self._saw_coordinates() and plainly_invariant(problem, weights):
+            return
+
+        def restate(frame: Frame) -> cp.Problem:
+            def carry(old: Subproblem, new: Subproblem) -> Solution:
+                solution = old.solution
+                return Solution(
+                    solution.certificate,
+                    [v for v in new._stated("primal").variables() if v.name() in solution],
+                    lambda variable: frame.value(solution[variable.name()], variable.shape),
+                )
+
+            return self._restated(frame.block, carry, frame.vector)
+
+        if part := dependence_on_coordinates(problem, scope, restate):
+            name = next((name for name in _WEIGHTS if name in problem.var_dict), "the weights")
+            raise FormulationError(
+                f"{type(self.model).__name__}'s problem depends on single entries of {name} or on "
+                f"columns of the features, in {part}; but a kernel's feature space has no "
+                "coordinates of its own. Put `surface_only = True` in the class, or use "
+                'kernel_form="surface" or kernel="linear".'
+            )
 
     @cached
     def dual(self) -> cp.Problem:
@@ -98,6 +193,8 @@ class Subproblem:
     @cached
     def solution(self) -> Solution:
         """The certified solution, or `NotSolvedError`."""
+        if self._pass is not None and (preparation := self._preparation) and preparation.answer:
+            return preparation.answer(self._pass, self)
         solution = self.workspace.solution(self) if self.workspace else self.attempt()
         if not (certificate := solution.certificate).ok:
             missed = f"missed tol={self.model.tol:g}. Scaling the features usually helps"
@@ -120,11 +217,12 @@ class Subproblem:
         """Equal for sub-problems that read the same, whatever their kernel's width or degree."""
         names = annotations(type(self.model)).keys() - KERNEL_PARAMETERS
         values = [getattr(self.model, name) for name in sorted(names)]
-        return fingerprint([type(self.model), values, self.arguments])
+        refusable = lacks_coordinates(self.arguments[0].scope)
+        return fingerprint([type(self.model), values, self.arguments, refusable])
 
     def program(self) -> Program | None:
-        if program := dense_program(self.primal, self.settings):
-            check_coordinates(program)
+        self.check_coordinates()
+        program = dense_program(self.primal, self.settings)
         self.check_plane(program)
         return program
 
@@ -136,6 +234,7 @@ class Subproblem:
     def attempt(self) -> Solution:
         model, workspace = self.model, self.workspace
         if model.form == "dual":
+            self.check_coordinates()
             self.check_plane()
             return self._through_dual()
         program = workspace.program(self) if workspace else self.program()
@@ -187,7 +286,9 @@ class Subproblem:
         if self.model.has_recovery:
             values = {v.name(): found.primal_vars[v.id] for v in self.dual.variables()}
             values |= {c.label: found.dual_vars[c.id] for c in constraints if c.label}
-            return self.model.recover(*self.arguments, SimpleNamespace(**values))
+            return without_kernel_parameters(self.model).recover(
+                *self.arguments, SimpleNamespace(**values)
+            )
         derived = self.dual
         if self.model.has_dual:
             derived = derive_dual(self.primal)

@@ -4,7 +4,6 @@ import cvxpy as cp
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.affine.wraps import nsd_wrap
 
-from twinopt.blocks import Program
 from twinopt.blocks.expressions import describe, nodes
 from twinopt.errors import FormulationError
 from twinopt.kernels.functions import dense
@@ -63,18 +62,4 @@ def check_broadcasts(problem: cp.Problem) -> None:
                     f"The column {describe(shapes[size, 1])} of shape ({size}, 1) is broadcast "
                     f"against the flat vector {describe(shapes[size,])}, which gives a {size} by "
                     f"{size} matrix. Give vectors flat shapes, as in cp.Variable({size})."
-                )
-
-
-def check_coordinates(program: Program) -> None:
-    """A factor of a Gram matrix is arbitrary up to rotation, and so would a 1-norm on it be."""
-    for variable, uses in program.uses.items():
-        widths = [t.space.dimension for _, t in uses if t.space and not t.space.has_coordinates]
-        for loss, term in uses if widths else ():
-            if term.is_selection and not loss.is_unbounded and term.picks.min() < widths[0]:
-                raise FormulationError(
-                    f"The primal bounds or penalises single entries of "
-                    f"{program.variables[variable].name()}, and a kernel's feature space has no "
-                    "coordinates of its own. Put `surface_only = True` in the class, or use "
-                    'kernel_form="surface" or kernel="linear".'
                 )

@@ -68,7 +68,7 @@ def interval(kinks: Kinks) -> tuple[float, float]:
     left = np.where(floors, np.where(ceilings, 0.0, right), left)
     right = np.where(ceilings, left, right)
     order = np.argsort(breaks)
-    # The slope at a point is what the rows before it have on their right, and the rest on their left.
+    # At any point, the rows that break before it have their right slope, and the rest their left.
     passed, ahead = np.append(0.0, right[order]), np.append(left[order], 0.0)[::-1]
     slopes = passed.cumsum() + ahead.cumsum()[::-1]
     zero = _ROUNDING * (np.abs(passed).cumsum() + np.abs(ahead).cumsum()[::-1])

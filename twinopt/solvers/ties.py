@@ -40,7 +40,7 @@ _OTHER, _WEIGHT, _FIRST_SCALAR = range(3)
 
 
 class Roles(NamedTuple):
-    """The variables that a model predicts with, by name. Any that multiplies features counts too."""
+    """The names that a model predicts with. Any variable that multiplies features is weights."""
 
     weights: tuple[str, ...] = ()
     augmented: tuple[str, ...] = ()  # weights, and then a bias

@@ -1,0 +1,205 @@
+"""Whether a problem depends on the coordinates of a kernel's feature space, which has none.
+
+Features are one factor of the kernel matrix, and any rotation of it would serve as well. Most
+problems plainly cannot tell. Any other is stated again in rotated coordinates, where it must
+have the same values at the rotated point.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from copy import copy
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos
+
+from twinopt.blocks.attributes import attributes_of, with_explicit_bounds
+from twinopt.blocks.expressions import describe, norm_kind
+from twinopt.blocks.features import FeatureConstant, value_at
+from twinopt.families.samples import Samples, Scope
+from twinopt.kernels.functions import dense
+from twinopt.kernels.spaces import Space
+
+_ROUNDING = 1e-6  # room for an inverse or a decomposition that a formulation computes
+_ELEMENTWISE = (Inequality, NonNeg, NonPos)
+
+
+def lacks_coordinates(scope: Scope) -> bool:
+    spaces = [scope.space, *(source.space for source in scope.data.privileged)]
+    return not all(space.has_coordinates for space in spaces)
+
+
+def plainly_invariant(problem: cp.Problem, weights: Collection[str]) -> bool:
+    """Whether weights, the variables so named among them, meet only whole rows and 2-norms."""
+    spaces: dict[int, Space] = {}
+    otherwise_used: list[cp.Variable] = []
+    stack = [problem.objective, *problem.constraints]
+    while stack:
+        node = stack.pop()
+        kind, args = type(node), node.args
+        if kind is FeatureConstant and not node.features.space.has_coordinates:
+            return False
+        if kind is cp.Variable:
+            otherwise_used.append(node)
+        elif kind is MulExpression and type(args[0]) is FeatureConstant and _is_plain(args[1]):
+            space = args[0].features.space
+            if not space.has_coordinates and spaces.setdefault(args[1].id, space) is not space:
+                return False
+        elif args and _is_plain(args[0]) and _is_length(node):
+            stack += args[1:]
+        else:
+            stack += args
+    return not any(v.id in spaces or v.name() in weights for v in otherwise_used)
+
+
+def _is_plain(node: cp.Expression) -> bool:
+    return type(node) is cp.Variable and node.ndim == 1 and not attributes_of(node)
+
+
+def _is_length(node: Any) -> bool:
+    return isinstance(node, cp.atoms.atom.Atom) and (
+        type(node) is cp.quad_over_lin or norm_kind(node) == "norm2"
+    )
+
+
+class Rotation:
+    """A space's coordinates, with a few more of them, shuffled and then reflected.
+
+    By the extra ones, a variable shows which of its axes run over coordinates.
+    """
+
+    def __init__(self, space: Space, extra: int, rng: np.random.Generator) -> None:
+        self.before = space.dimension
+        after = space.dimension + extra
+        self.places, normal = rng.permutation(after)[: self.before], rng.normal(size=after)
+        self.normal = normal / np.linalg.norm(normal)
+
+    def of(self, space: Space) -> Space:
+        rotated: Any = copy(space)  # inner products are the same, so it keeps its matrices
+        rotated.dimension = len(self.normal)
+        rotated.features = lambda rows: self.forth(dense(space.features(rows)))
+        rotated.combine = lambda coefficients: self.forth(space.combine(coefficients))
+        rotated.dot = lambda weights: space.dot(self._reflected(weights)[self.places])
+        return rotated
+
+    def _reflected(self, rows: np.ndarray) -> np.ndarray:
+        return rows - 2 * (rows @ self.normal)[..., None] * self.normal
+
+    def forth(self, rows: np.ndarray) -> np.ndarray:
+        """Along the last axis. Entries beyond the coordinates, such as a bias, stay last."""
+        spread = np.zeros((*rows.shape[:-1], len(self.normal)))
+        spread[..., self.places] = rows[..., : self.before]
+        return np.concatenate([self._reflected(spread), rows[..., self.before :]], axis=-1)
+
+
+class Frame:
+    """Other coordinates for each of a scope's spaces that has none of its own."""
+
+    def __init__(self, scope: Scope, seed: int) -> None:
+        self.rotations: dict[int, Rotation] = {}
+        rng = np.random.default_rng(seed)
+
+        def rotated(space: Space) -> Space:
+            if space.has_coordinates:
+                return space
+            extra = 2 + 3 * len(self.rotations)
+            return self.rotations.setdefault(extra, Rotation(space, extra, rng)).of(space)
+
+        self.scope = scope.with_spaces(rotated)
+
+    def block(self, block: Samples) -> Samples:
+        block = copy(block)
+        block.scope = self.scope
+        return block
+
+    def value(self, value: Any, shape: tuple[int, ...]) -> np.ndarray:
+        """A variable's value here, where it has that shape."""
+        value = np.asarray(value)
+        for axis, (old, new) in enumerate(zip(value.shape, shape, strict=True)):
+            if old != new:
+                if new - old not in self.rotations:
+                    raise ValueError(f"A variable has shape {value.shape} or {shape}.")
+                value = self.rotations[new - old].forth(value.swapaxes(axis, -1)).swapaxes(axis, -1)
+        return value
+
+    def vector(self, vector: Any) -> np.ndarray:
+        """A vector of the main space."""
+        return self.value(vector, (self.scope.space.dimension,))
+
+
+def dependence_on_coordinates(
+    problem: cp.Problem, scope: Scope, restate: Callable[[Frame], cp.Problem]
+) -> str | None:
+    """The term or constraint that changes with the coordinates, if any does."""
+    problem, rng = with_explicit_bounds(problem), np.random.default_rng(0)
+    start = [rng.uniform(0.1, 1, variable.shape) for variable in problem.variables()]
+
+    def seen_in(frame: Frame) -> tuple[cp.Problem, dict[int, Any]]:
+        other = with_explicit_bounds(restate(frame))
+        pairs = zip(other.variables(), start, strict=True)
+        return other, {variable.id: frame.value(value, variable.shape) for variable, value in pairs}
+
+    point = {variable.id: value for variable, value in zip(problem.variables(), start, strict=True)}
+    try:
+        with np.errstate(all="ignore"):
+            rotated = seen_in(Frame(scope, 1))
+            if _difference(problem, (problem, point), rotated) is None:
+                return None
+            # The number of coordinates may enter a formula, so compare two frames of equal size.
+            return _difference(problem, seen_in(Frame(scope, 2)), rotated)
+    except (ValueError, IndexError) as error:
+        return f"the shapes of its terms ({error})"
+
+
+def _difference(problem: cp.Problem, *sides: tuple[cp.Problem, dict[int, Any]]) -> str | None:
+    """The part of the problem on which two statements of it, each at its point, disagree."""
+    terms = list(_summands(problem.objective.args[0]))
+    first, second = (
+        np.array([np.sum(value_at(term, point)) for term in _summands(stated.objective.args[0])])
+        for stated, point in sides
+    )
+    changed = np.flatnonzero(~np.isclose(first, second, _ROUNDING, 0, equal_nan=True))
+    if not _agree(first[changed].sum(), second[changed].sum(), np.abs(first[changed]).sum()):
+        return describe(terms[changed[0]])
+
+    stated, points = zip(*sides, strict=True)
+    for constraint, *pair in zip(*(each.constraints for each in (problem, *stated)), strict=True):
+        if type(constraint) in _ELEMENTWISE and pair[-1].shape != constraint.shape:
+            return describe(constraint)
+        readings = [_readings(*side) for side in zip(pair, points, strict=True)]
+        for one, other, original in zip(*readings, _parts(constraint), strict=True):
+            if type(constraint) is Equality or other.shape != original.shape:
+                one, other = np.linalg.norm(one), np.linalg.norm(other)  # it may rotate too
+            if not _agree(one, other, np.abs(one[np.isfinite(one)]).max(initial=0)):
+                return describe(constraint)
+    return None
+
+
+def _parts(constraint: cp.Constraint) -> list[cp.Expression]:
+    return [constraint.expr] if type(constraint) in (Equality, Inequality) else constraint.args
+
+
+def _readings(constraint: cp.Constraint, point: dict[int, Any]) -> list[np.ndarray]:
+    return [np.asarray(dense(value_at(part, point))) for part in _parts(constraint)]
+
+
+def _agree(first: Any, second: Any, size: float) -> bool:
+    # Features have about unit size or more, so less than 1e-12 is the rounding of an exact zero.
+    return np.allclose(first, second, 0, _ROUNDING * size + 1e-12, equal_nan=True)
+
+
+def _summands(expr: cp.Expression) -> Iterator[cp.Expression]:
+    """The terms of a sum, so that a large one cannot hide a change in a small one."""
+    kind, args = type(expr), expr.args
+    if kind is AddExpression:
+        for arg in args:
+            yield from _summands(arg)
+    elif kind in (NegExpression, DivExpression, cp.multiply) and expr.size == 1:
+        place = int(args[0].is_constant() and kind is cp.multiply)
+        for term in _summands(args[place]):
+            yield expr.copy([*args[:place], term, *args[place + 1 :]])
+    else:
+        yield expr
