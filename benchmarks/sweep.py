@@ -25,6 +25,7 @@ from twinopt.multiclass import DAG, AllVsOne, BinaryTree, OneVsAll
 SOLVERS = ["auto"] * 6 + ["CLARABEL", "OSQP", "SCS", "HIGHS"]
 AGREEMENT = 1e-5  # ten times the default tol
 SAME_VALUES = 1e-3  # a gap of tol leaves the weights free by about its square root
+TIGHT = 1e-9
 CATALOGUE = [getattr(formulations, name) for name in sorted(formulations.__all__)]
 FAULTS = ("disagrees", "decision values differ", "scores not finite", "unclear error")
 
@@ -135,24 +136,38 @@ def difference(first, second):
     return np.abs(first - second).max() / max(np.abs(first).max(), np.abs(second).max(), 1e-3)
 
 
+def refitted(model, arguments, **settings):
+    """None if the fit is refused, which is judged where such a fit is drawn."""
+    with suppress(NotSolvedError, ValueError):
+        return with_settings(model, **settings).fit(**arguments)
+    return None
+
+
 def compared(model, arguments, seed):
     """How the fitted model's decision values differ from those of its equals, if they do."""
     rng, X = np.random.default_rng([seed, 1]), arguments["X"]
     # New rows lie off the span of the old, where tied weights differ.
     new = X + 0.3 * (X.std(axis=0) + 0.01 * np.abs(X).mean(axis=0)) * rng.normal(size=X.shape)
-    values, order = model.decision_function(new), rng.permutation(len(X))
+    order = rng.permutation(len(X))
+    shuffled = {name: rows[order] for name, rows in arguments.items()}
     route = {"solver": str(rng.choice(SOLVERS[4:])), "form": str(rng.choice(["primal", "dual"]))}
-    other = with_settings(model, **route)
-    with suppress(NotSolvedError, ValueError):  # a refusal is judged where it is drawn first
-        other.fit(**{name: rows[order] for name, rows in arguments.items()})
-    if hasattr(other, "certificate_"):
-        if (apart := difference(values, other.decision_function(new))) > SAME_VALUES:
-            return f"decision values differ: by {apart:.1e} with {route} on shuffled rows"
-    if peer := peer_of(model, arguments):
-        apart = difference(values, peer.fit(**arguments).decision_function(new))
-        if apart > SAME_VALUES and not peer.fit_status_:
-            return f"decision values differ: by {apart:.1e} from SVC's"
-    return None
+
+    def apart(first, second):
+        return difference(first.decision_function(new), second.decision_function(new))
+
+    if (peer := peer_of(model, arguments)) and not peer.fit(**arguments).fit_status_:
+        if apart(model, peer) > SAME_VALUES:
+            return f"decision values differ: by {apart(model, peer):.1e} from SVC's"
+    other = refitted(model, shuffled, **route)
+    if other is None or apart(model, other) <= SAME_VALUES:
+        return None
+    # A loose tol leaves an ill-conditioned model free. A tie does not yield to a tighter one.
+    tight = refitted(model, arguments, tol=TIGHT), refitted(other, shuffled, tol=TIGHT)
+    if not all(tight):
+        return "certified; decision values vary by route, and a tighter tol is refused"
+    if apart(*tight) <= SAME_VALUES:
+        return "certified; decision values agree only at a tighter tol"
+    return f"decision values differ: by {apart(*tight):.1e} with {route} on shuffled rows"
 
 
 def outcome(seed):
@@ -173,10 +188,9 @@ def outcome(seed):
     if not np.isfinite(model.decision_function(arguments["X"])).all():
         return "scores not finite"
     with warnings.catch_warnings(action="ignore"):
-        if fault := compared(model, arguments, seed):
-            return fault
         pairs = zip(model.problems(**arguments), model.certificate_.parts, strict=True)
-        return max((judged(*pair) for pair in pairs), key=lambda text: ("dis" in text, len(text)))
+        worst = max((judged(*pair) for pair in pairs), key=lambda text: ("dis" in text, len(text)))
+        return worst if worst.startswith(FAULTS) else compared(model, arguments, seed) or worst
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ from twinopt.families.weighting import depends_on_weights
 from twinopt.families.workspace import Workspace, fingerprint
 from twinopt.numerics.caching import cached
 from twinopt.solvers import Certificate
-from twinopt.solvers.checks import check_broadcasts
+from twinopt.solvers.checks import check_broadcasts, check_convex
 from twinopt.solvers.evaluation import certify_against
 from twinopt.solvers.route import Result, attempt, dense_program, try_conic, try_dense
 from twinopt.solvers.settings import Settings
@@ -177,6 +177,7 @@ class Subproblem:
             return self._restated(frame.block, carry, frame.vector)
 
         if part := dependence_on_coordinates(problem, scope, restate):
+            check_convex(problem)  # the graver fault comes first
             name = next((name for name in _WEIGHTS if name in problem.var_dict), "the weights")
             raise FormulationError(
                 f"{type(self.model).__name__}'s problem depends on single entries of {name} or on "

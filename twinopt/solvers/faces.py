@@ -138,7 +138,27 @@ def least_norm(face: Kinks, start: np.ndarray, counted: np.ndarray) -> np.ndarra
         for part, end in zip(parts, ends, strict=True):
             if end.id in {variable.id for variable in problem.variables()}:
                 step[part] = unit * result.value(end) - start[part]
-    return step
+    return _polished(face, step) if isinstance(face.matrix, np.ndarray) else step
+
+
+def _polished(face: Kinks, step: np.ndarray) -> np.ndarray:
+    """The step, with the constraints that it breaks or nearly breaks met to rounding.
+
+    Beside an optimum of zero, even a solver's last residual would be the whole gap.
+    """
+
+    def excess(step: np.ndarray) -> np.ndarray:
+        values = face.values + face.matrix @ step
+        sides = np.where(np.isinf([face.lower, face.upper]), [-values, values], -np.inf)
+        return sides.max(axis=0)
+
+    worst = excess(step).max(initial=0.0)
+    if not worst:
+        return step
+    tight = excess(step) > -10 * worst
+    rows = face.matrix[tight]
+    polished = step - np.linalg.lstsq(rows, face.values[tight] + rows @ step, _ROUNDING)[0]
+    return polished if excess(polished).max() < worst else step
 
 
 def to_middle(face: Kinks, column: int, start: float) -> np.ndarray:

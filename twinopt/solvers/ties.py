@@ -52,8 +52,15 @@ def settle_result(result: DenseResult, roles: Roles, tol: float) -> DenseResult:
     program, multipliers = result.program, result.row_multipliers
     if (point := chosen_point(program, result.point, roles, multipliers)) is None:
         return result
-    certificate = certify(program, point, multipliers, tol, result.certificate.iterations)
-    return replace(result, point=point, certificate=certificate) if certificate.ok else result
+    judged = certify(program, point, multipliers, tol, 0)
+    moved = _at(result.certificate, judged.primal, judged.primal_residual)
+    return replace(result, point=point, certificate=moved) if moved.error <= tol else result
+
+
+def _at(certificate: Certificate, value: float, violation: float) -> Certificate:
+    """The certificate of another point, for which the same dual bound holds."""
+    gap = max(certificate.gap, abs(value - certificate.dual) / certificate.scale)
+    return replace(certificate, primal=value, gap=gap, primal_residual=violation)
 
 
 def settle_values(
@@ -69,9 +76,7 @@ def settle_values(
 
     if program and (chosen := chosen_point(program, point, roles)):
         chosen = program.completed(chosen)
-        value, violation, _ = objective_at(problem, named(chosen))
-        gap = max(certificate.gap, abs(value - certificate.dual) / certificate.scale)
-        moved = replace(certificate, primal=value, gap=gap, primal_residual=violation)
+        moved = _at(certificate, *objective_at(problem, named(chosen))[:2])
         if moved.error <= tol:
             return named(chosen), moved
     return named(point), certificate
