@@ -136,6 +136,10 @@ def difference(first, second):
     return np.abs(first - second).max() / max(np.abs(first).max(), np.abs(second).max(), 1e-3)
 
 
+def shape_values(model, X):
+    return model._evaluate(X, lambda at: np.array([shape.values(at) for shape in model._shapes]))
+
+
 def refitted(model, arguments, **settings):
     """None if the fit is refused, which is judged where such a fit is drawn."""
     with suppress(NotSolvedError, ValueError):
@@ -155,12 +159,14 @@ def compared(model, arguments, seed):
     def apart(first, second):
         return difference(first.decision_function(new), second.decision_function(new))
 
-    if (peer := peer_of(model, arguments)) and not peer.fit(**arguments).fit_status_:
-        if apart(model, peer) > SAME_VALUES:
-            return f"decision values differ: by {apart(model, peer):.1e} from SVC's"
+    peer = peer_of(model, arguments)
+    if peer and not peer.fit(**arguments).fit_status_ and apart(model, peer) > SAME_VALUES:
+        return f"decision values differ: by {apart(model, peer):.1e} from SVC's"
     other = refitted(model, shuffled, **route)
     if other is None or apart(model, other) <= SAME_VALUES:
         return None
+    if difference(shape_values(model, new), shape_values(other, new)) < 1e-9:
+        return "certified; the shapes agree, and rounding decides a vote between them"
     # A loose tol leaves an ill-conditioned model free. A tie does not yield to a tighter one.
     tight = refitted(model, arguments, tol=TIGHT), refitted(other, shuffled, tol=TIGHT)
     if not all(tight):

@@ -111,6 +111,13 @@ def test_predictions_depend_on_neither_the_route_nor_the_order(model):
         assert values(np.random.default_rng(seed).permutation(16), **route) == close(expected)
 
 
+@on_every_route
+def test_a_plane_that_is_zero_casts_no_vote(route):
+    fitted = tied.MaxNormSVM(C=1e-3, kernel="linear", **route).fit(X, y)
+    assert fitted.decision_function(NEW) == pytest.approx(0, abs=1e-15)
+    assert len(set(fitted.predict(NEW))) == 1
+
+
 def test_a_warm_start_leaves_no_trace_on_a_tie():
     grid, options = {"C": [10, 0.001, 0.1, 0.01]}, {"cv": 2, "scoring": "accuracy"}
     ours = GridSearch(SVM(kernel="linear"), grid, **options).fit(X, y)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from twinopt.kernels.basis import Function, Points
 from twinopt.kernels.spaces import Space
 
 _ON_MARGIN = 1 + 1e-4
+_ROUNDING = 1e-14  # beside a margin of one
 NEGLIGIBLE = 1e-9  # a w that moves f by less than this over the data is zero
 
 
@@ -40,13 +41,18 @@ def function_of(
 def affine_function(space: Space, solution: Mapping[str, Any]) -> Function:
     """f(x) = w'x + b, from a variable `z` = (w, b), or from `w` and, if there is one, `b`."""
     if "z" in solution:
-        return function_of(space, solution["z"], 0.0, "z", augmented=True)
-    if "w" not in solution:
+        function = function_of(space, solution["z"], 0.0, "z", augmented=True)
+    elif "w" in solution:
+        function = function_of(space, solution["w"], solution.get("b", 0.0), "w")
+    else:
         raise FormulationError(
             'The primal needs a variable with name="z", holding (w, b), or variables with '
             f'name="w" and name="b". It has {sorted(solution)}.'
         )
-    return function_of(space, solution["w"], solution.get("b", 0.0), "w")
+    if abs(function.intercept) > _ROUNDING or function.norm * space.radius > _ROUNDING:
+        return function
+    # With w = 0, the middle of a bias's interval is often zero, and its sign must not vote.
+    return replace(function, coefficients=0 * function.coefficients, intercept=0.0, norm=0.0)
 
 
 def margin_of(solution: Mapping[str, Any]) -> float:
