@@ -10,8 +10,10 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import rbf_kernel
 
 import twinopt
+from benchmarks.tied_models import AugmentedSVM
 from twinopt import FormulationError, formulations
 from twinopt.families import subproblem
+from twinopt.families.placeholders import portable_program
 from twinopt.formulations import PTSVM, TBSVM, WLTSVM, SVMPlus
 from twinopt.selection import GridSearch
 
@@ -43,6 +45,8 @@ ARBITRARY = {
     "a faint 1-norm": lambda own, w: 1e-7 * cp.norm1(w),
     "a 3-norm": lambda own, w: cp.pnorm(w, 3),
     "one entry": lambda own, w: cp.square(w[0]),
+    "the last entry": lambda own, w: cp.square(w[-1]),
+    "all but the last entry": lambda own, w: squares(w[:-1]),
     "a sum": lambda own, w: cp.sum(w) == 0,
     "an uneven ridge": lambda own, w: np.linspace(1, 2, w.size) @ cp.square(w),
     "a far bound": lambda own, w: w <= 1e6,
@@ -134,6 +138,12 @@ def test_the_catalogue_is_plainly_invariant_and_also_passes_the_rotation(name, m
     assert model.fit(X, y, **star).certificate_.primal == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("model", [TBSVM(), AugmentedSVM()], ids=repr)
+@pytest.mark.parametrize("weights", [None, COUNTS / 2], ids=["plain", "weighted"])
+def test_the_checks_leave_a_statement_fit_to_be_shared(model, weights):
+    assert portable_program(model.problems(X, y, weights)[0]) is not None
+
+
 class Curious(twinopt.TwinClassifier):
     """It looks at the weights and uses none, though it centres on a weighted mean."""
 
@@ -174,6 +184,21 @@ def test_weights_that_enter_through_prepare_count_once():
     model = WeighsInPrepare(gamma=0.3)
     repeated = model.fit(X.repeat(COUNTS, axis=0), y.repeat(COUNTS)).decision_function(X)
     assert model.fit(X, y, COUNTS).decision_function(X) == pytest.approx(repeated, abs=1e-5)
+    assert model.fit(X, y, COUNTS / 2).certificate_.ok
+
+
+def test_what_prepare_leaves_on_the_model_reaches_the_primal():
+    class Stores(WeighsInPrepare):
+        def prepare(self, samples):
+            self.prices = samples.weights
+            return (samples,)
+
+        def primal(self, samples):
+            return super().primal(samples, self.prices)
+
+    model = Stores(gamma=0.3)
+    doubled = model.fit(X.repeat(2, axis=0), y.repeat(2)).certificate_.primal
+    assert model.fit(X, y, np.full(20, 2)).certificate_.primal == pytest.approx(doubled)
     assert model.fit(X, y, COUNTS / 2).certificate_.ok
 
 

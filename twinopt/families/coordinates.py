@@ -13,11 +13,13 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
+from cvxpy.atoms.affine.index import index
 from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos
 
 from twinopt.blocks.attributes import attributes_of, with_explicit_bounds
-from twinopt.blocks.expressions import describe, norm_kind
+from twinopt.blocks.expressions import describe
 from twinopt.blocks.features import FeatureConstant, value_at
 from twinopt.families.samples import Samples, Scope
 from twinopt.kernels.functions import dense
@@ -27,15 +29,18 @@ _ROUNDING = 1e-6  # room for an inverse or a decomposition that a formulation co
 _ELEMENTWISE = (Inequality, NonNeg, NonPos)
 
 
-def lacks_coordinates(scope: Scope) -> bool:
-    spaces = [scope.space, *(source.space for source in scope.data.privileged)]
-    return not all(space.has_coordinates for space in spaces)
-
-
 def plainly_invariant(problem: cp.Problem, weights: Collection[str]) -> bool:
     """Whether weights, the variables so named among them, meet only whole rows and 2-norms."""
     spaces: dict[int, Space] = {}
+    split: list[cp.Variable] = []  # those whose last entry is used apart from the others
     otherwise_used: list[cp.Variable] = []
+
+    def vector(node: Any) -> cp.Variable | None:
+        """The variable, if the node is all of it or all but its last entry."""
+        if _is_part(node, slice(-1)):
+            split.append(node := node.args[0])
+        return node if _is_plain(node) else None
+
     stack = [problem.objective, *problem.constraints]
     while stack:
         node = stack.pop()
@@ -44,14 +49,21 @@ def plainly_invariant(problem: cp.Problem, weights: Collection[str]) -> bool:
             return False
         if kind is cp.Variable:
             otherwise_used.append(node)
-        elif kind is MulExpression and type(args[0]) is FeatureConstant and _is_plain(args[1]):
+        elif (
+            kind is MulExpression
+            and type(args[0]) is FeatureConstant
+            and (w := vector(args[1])) is not None
+        ):
             space = args[0].features.space
-            if not space.has_coordinates and spaces.setdefault(args[1].id, space) is not space:
+            if not space.has_coordinates and spaces.setdefault(w.id, space) is not space:
                 return False
-        elif args and _is_plain(args[0]) and _is_length(node):
+        elif _is_part(node, slice(-1, None)):
+            split.append(args[0])
+        elif _is_length(node) and vector(args[0]) is not None:
             stack += args[1:]
         else:
             stack += args
+    otherwise_used += [v for v in split if v.id not in spaces or v.size == spaces[v.id].dimension]
     return not any(v.id in spaces or v.name() in weights for v in otherwise_used)
 
 
@@ -59,10 +71,16 @@ def _is_plain(node: cp.Expression) -> bool:
     return type(node) is cp.Variable and node.ndim == 1 and not attributes_of(node)
 
 
+def _is_part(node: Any, part: slice) -> bool:
+    """Whether the node is those entries of a plain variable."""
+    if type(node) is not index or not _is_plain(node.args[0]):
+        return False
+    entries = range(node.args[0].size)
+    return entries[node.key[0]] == entries[part]
+
+
 def _is_length(node: Any) -> bool:
-    return isinstance(node, cp.atoms.atom.Atom) and (
-        type(node) is cp.quad_over_lin or norm_kind(node) == "norm2"
-    )
+    return type(node) is cp.quad_over_lin or (isinstance(node, Pnorm) and node.p == 2)
 
 
 class Rotation:

@@ -6,7 +6,7 @@ That shows what a problem depends on. A replay solves nothing: each `solved` get
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from twinopt.blocks.features import exposures
@@ -28,20 +28,15 @@ class _Reached(BaseException):
 
 
 class Prepared(tuple):
-    """A sub-problem's arguments, which know the call to `prepare` that made the first of them."""
+    """What `prepare` returned, with the record of that call."""
 
-    preparation: "Preparation | None" = None
-
-
-def extended(arguments: tuple, *more: Any) -> Prepared:
-    longer = Prepared((*arguments, *more))
-    longer.preparation = getattr(arguments, "preparation", None)
-    return longer
+    preparation: "Preparation"
 
 
 @dataclass(eq=False)
 class Preparation:
     prepare: Callable[..., tuple]
+    model: Any
     blocks: tuple[Samples, ...] = ()
     passes: list[Any] = field(default_factory=list)  # the sub-problems of `solved`, in order
     exposed: list[Any] = field(default_factory=list)  # the spaces whose coordinates it has seen
@@ -53,36 +48,39 @@ class Preparation:
         self.blocks = tuple(map(copy, blocks))
         for block in self.blocks:
             block.preparation = self
+        stating = without_kernel_parameters(self.model)
         try:
             with exposures(self.exposed):
-                prepared = Prepared(self.prepare(*self.blocks))
+                prepared = Prepared(self.prepare(stating, *self.blocks))
         except Restart as restart:
             return self.again(restart.change)
         finally:
             for block in self.blocks:  # a cycle would keep the kernel matrix alive
                 block.preparation = None
+        vars(self.model).update(vars(stating))  # anything that it left for the primal
         prepared.preparation = self
         return prepared
 
     def again(self, change: Change) -> tuple:
         """The arguments for changed blocks, with every pass solved afresh."""
-        return Preparation(self.prepare).run(tuple(map(change, self.blocks)))
+        return Preparation(self.prepare, self.model).run(tuple(map(change, self.blocks)))
 
     def replayed(
         self, change: Change, carry: Callable[[Any, Any], Any], until: int | None
-    ) -> tuple:
-        """The arguments for changed blocks: of the pass numbered `until`, or else the last ones.
+    ) -> tuple[Any, tuple]:
+        """The model and arguments for changed blocks: of the pass numbered `until`, or the last.
 
         `carry` makes a pass's solution from its old sub-problem and its new one.
         """
 
         def answer(number: int, problem: Any) -> Any:
             if number == until:
-                raise _Reached(*problem.arguments)
+                raise _Reached(problem.model, problem.arguments)
             return carry(self.passes[min(number, len(self.passes) - 1)], problem)
 
+        replay = Preparation(self.prepare, without_kernel_parameters(self.model), answer=answer)
         try:
-            return Preparation(self.prepare, answer=answer).run(tuple(map(change, self.blocks)))
+            return replay.model, replay.run(tuple(map(change, self.blocks)))
         except _Reached as reached:
             return reached.args
 
@@ -95,7 +93,7 @@ def recorded(prepare: Callable[..., tuple]) -> Callable[..., tuple]:
         fresh = all(isinstance(block, Samples) and not block.preparation for block in blocks)
         if named or not fresh:  # called by another `prepare`, whose record will do
             return prepare(model, *blocks, **named)
-        return Preparation(partial(method, without_kernel_parameters(model))).run(blocks)
+        return Preparation(method, model).run(blocks)
 
     return method
 

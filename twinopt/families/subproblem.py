@@ -16,13 +16,12 @@ from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError
 from twinopt.families.coordinates import (
     Frame,
     dependence_on_coordinates,
-    lacks_coordinates,
     plainly_invariant,
 )
 from twinopt.families.declaration import check_bias
 from twinopt.families.kernel_parameters import KERNEL_PARAMETERS, without_kernel_parameters
 from twinopt.families.parameters import annotations
-from twinopt.families.preparation import Change, Preparation, Restart, extended, substituted
+from twinopt.families.preparation import Change, Preparation, Restart, substituted
 from twinopt.families.samples import Samples
 from twinopt.families.solution import Solution, by_name
 from twinopt.families.weighting import depends_on_weights
@@ -72,7 +71,8 @@ class Subproblem:
                 f"The arguments of {type(model).__name__}.primal must begin with a block."
             )
         self.model, self.name, self.workspace, self._axes = model, name, workspace, axes
-        self.arguments = arguments if axes is None else extended(arguments, axes)
+        self.arguments: tuple = tuple(arguments) if axes is None else (*arguments, axes)
+        self._prepared_by: Preparation | None = getattr(arguments, "preparation", None)
         self._exposed: list[Any] = []  # the spaces whose coordinates the primal has seen
         self._pass: int | None = None  # its number, if `prepare` asked for it
         if preparation := arguments[0].preparation:
@@ -85,8 +85,8 @@ class Subproblem:
     def __repr__(self) -> str:
         return f"Subproblem({self.name})"
 
-    def _stated(self, method: str, arguments: tuple | None = None) -> cp.Problem:
-        state = getattr(without_kernel_parameters(self.model), method)
+    def _stated(self, method: str, arguments: tuple = (), model: Any = None) -> cp.Problem:
+        state = getattr(without_kernel_parameters(model or self.model), method)
         problem = state(*(arguments or self.arguments))
         if not isinstance(problem, cp.Problem):
             name = f"{type(self.model).__name__}.{method}"
@@ -97,7 +97,7 @@ class Subproblem:
     @property
     def _preparation(self) -> Preparation | None:
         """The call to `prepare` that made the arguments, if one did."""
-        return self.arguments[0].preparation or getattr(self.arguments, "preparation", None)
+        return self.arguments[0].preparation or self._prepared_by
 
     def _restated(
         self,
@@ -106,13 +106,13 @@ class Subproblem:
         axis: Callable[[Any], Any] = lambda vector: vector,
     ) -> cp.Problem:
         """The primal on changed blocks, given the answers of earlier passes and earlier axes."""
-        arguments = substituted(self.arguments, change)
+        model, arguments = self.model, substituted(self.arguments, change)
         if preparation := self._preparation:
-            prepared = preparation.replayed(change, carry, self._pass)
+            model, prepared = preparation.replayed(change, carry, self._pass)
             arguments = (*prepared, *arguments[len(prepared) :])
         if self._axes:
             arguments = (*arguments[:-1], tuple(map(axis, self._axes)))
-        return self._stated("primal", arguments)
+        return self._stated("primal", arguments, model)
 
     @cached
     def primal(self) -> cp.Problem:
@@ -146,7 +146,8 @@ class Subproblem:
         if self._pass is not None:
             raise Restart(repeated)
         prepared = preparation.again(repeated) if (preparation := self._preparation) else ()
-        self.arguments = extended(prepared, *substituted(self.arguments[len(prepared) :], repeated))
+        self.arguments = (*prepared, *substituted(self.arguments[len(prepared) :], repeated))
+        self._prepared_by = getattr(prepared, "preparation", None)
 
     def _saw_coordinates(self) -> bool:
         """Whether the model had them as numbers: in features, or in an earlier pass's weights."""
@@ -159,7 +160,8 @@ class Subproblem:
     def check_coordinates(self) -> None:
         """A factor of a Gram matrix is arbitrary up to rotation, and so would a 1-norm on it be."""
         problem, scope = self.primal, self.arguments[0].scope
-        if not lacks_coordinates(scope):
+        privileged = scope.data.privileged if self.model.uses_privileged else ()
+        if all(holder.space.has_coordinates for holder in (scope, *privileged)):
             return
         weights = () if scope.space.has_coordinates else _WEIGHTS
         if not self._saw_coordinates() and plainly_invariant(problem, weights):
@@ -218,8 +220,7 @@ class Subproblem:
         """Equal for sub-problems that read the same, whatever their kernel's width or degree."""
         names = annotations(type(self.model)).keys() - KERNEL_PARAMETERS
         values = [getattr(self.model, name) for name in sorted(names)]
-        refusable = lacks_coordinates(self.arguments[0].scope)
-        return fingerprint([type(self.model), values, self.arguments, refusable])
+        return fingerprint([type(self.model), values, self.arguments])
 
     def program(self) -> Program | None:
         self.check_coordinates()
