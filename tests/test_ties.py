@@ -1,5 +1,6 @@
 """Where optima are not unique, every route and every order of the rows takes the same one."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -116,6 +117,27 @@ def test_a_plane_that_is_zero_casts_no_vote(route):
     fitted = tied.MaxNormSVM(C=1e-3, kernel="linear", **route).fit(X, y)
     assert fitted.decision_function(NEW) == pytest.approx(0, abs=1e-15)
     assert len(set(fitted.predict(NEW))) == 1
+
+
+SPELLINGS = {
+    "the largest losses": lambda w, u: cp.sum_squares(w) + cp.sum_largest(cp.pos(u), 16) / 300,
+    "an axis": lambda w, u: cp.sum_squares(w) + cp.sum(cp.max(cp.vstack([u, 0 * u]), axis=0)) / 300,
+    "a cone beside Huber": lambda w, u: cp.norm(w) ** 3 + cp.sum(cp.huber(u, 0.1)) / 300,
+    "a hinge alone": lambda w, u: cp.sum(cp.pos(u - 2 + w[0])),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_ties_are_settled_outside_the_block_form(spelling):
+    class Model(tied.OneNormSVM):
+        def primal(self, samples):
+            w, b = tied.plane(samples)
+            misses = 1 - cp.multiply(samples.y, samples.features @ w + b)
+            return cp.Problem(cp.Minimize(SPELLINGS[spelling](w, misses)), [cp.norm(w) <= 50])
+
+    first, *others = (Model(kernel="linear", **route).fit(X, y) for route in ROUTES[1:])
+    for other in others:
+        assert other.decision_function(NEW) == pytest.approx(first.decision_function(NEW), abs=1e-4)
 
 
 def test_a_warm_start_leaves_no_trace_on_a_tie():

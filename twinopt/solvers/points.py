@@ -1,5 +1,7 @@
 """A problem at a point: the variables that the point lacks, and a block form around it."""
 
+import math
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +16,9 @@ from twinopt.blocks.program import Evaluator, Point
 from twinopt.errors import NotBlockForm
 from twinopt.solvers.route import attempt
 from twinopt.solvers.settings import Settings
+
+_HUBER = type(cp.huber(0.0))
+_SLACK = 1e-6  # beside its sides, a constraint with more room than this is not binding
 
 
 def whole_point(problem: cp.Problem, values: dict[str, Any]) -> tuple[Program | None, Point]:
@@ -58,46 +63,72 @@ def _with_epigraphs(program: Program, point: Point) -> Point:
     return point
 
 
-def program_around(problem: cp.Problem, point: Point) -> tuple[Program | None, Point]:
-    """The block form of the problem with its curved atoms and cones held as the point has them.
+def programs_around(problem: cp.Problem, point: Point) -> Iterator[tuple[Program, Point]]:
+    """Block forms of the problem with its curved atoms and cones held as the point has them.
 
-    What is feasible there is feasible in the problem, and costs no more.
+    What is feasible in the last is feasible in the problem, and costs no more. The first holds
+    less: it lacks the convex constraints that are not binding, and keeps Huber losses.
     """
-    holds: list[cp.Constraint] = []
+    for wide in (True, False):
+        holder = _Holder(point, (_HUBER,) * wide)
+        objective = problem.objective.copy([holder.flattened(problem.objective.args[0])])
+        for constraint in problem.constraints:
+            if not (wide and _is_slack(constraint, point)):
+                holder.constrain(constraint)
+        try:
+            program = read(cp.Problem(objective, holder.constraints))
+        except NotBlockForm:
+            continue
+        yield program, _with_epigraphs(program, holder.point)
 
-    def hold(arg: cp.Expression) -> None:
-        if arg.is_constant():
-            return
-        inner, value = flattened(arg), value_at(arg, point)
-        if arg.is_affine():
-            holds.append(inner == value)
-        else:  # by cvxpy's rules, the atom is monotone in such an argument
-            holds.append(inner <= value if arg.is_convex() else inner >= value)
 
-    def flattened(node: cp.Expression) -> cp.Expression:
+def _is_slack(constraint: cp.Constraint, point: Point) -> bool:
+    if type(constraint) is not Inequality or constraint.expr.is_pwl():
+        return False
+    low, high = (value_at(side, point) for side in constraint.args)
+    return bool(np.all(high - low > _SLACK * (np.abs(low) + np.abs(high))))
+
+
+class _Holder:
+    """Rewrites expressions as piecewise linear ones, under the constraints that it gathers."""
+
+    def __init__(self, point: Point, kept: tuple[type, ...]) -> None:
+        self.point, self.kept = dict(point), (cp.maximum, cp.minimum, cp.abs, *kept)
+        self.constraints: list[cp.Constraint] = []
+
+    def constrain(self, constraint: cp.Constraint) -> None:
+        if type(constraint) in (Inequality, Equality, NonNeg, Zero):
+            self.constraints.append(type(constraint)(*map(self.flattened, constraint.args)))
+        else:
+            self.hold(constraint.args)
+
+    def hold(self, args: list[cp.Expression]) -> None:
+        for arg in (arg for arg in args if not arg.is_constant()):
+            inner, value = self.flattened(arg), value_at(arg, self.point)
+            if arg.is_affine():
+                self.constraints.append(inner == value)
+            else:  # by cvxpy's rules, the atom is monotone in such an argument
+                self.constraints.append(inner <= value if arg.is_convex() else inner >= value)
+
+    def flattened(self, node: cp.Expression) -> cp.Expression:
         if node.is_affine():
             return node
-        kind = type(node)
-        if kind in (cp.norm1, cp.norm_inf) and node.size == 1:
-            magnitudes = cp.abs(flattened(node.args[0]))
-            return cp.sum(magnitudes) if kind is cp.norm1 else cp.max(magnitudes)
-        piecewise = kind in (cp.maximum, cp.minimum, cp.abs)
-        extreme = kind in (cp.max, cp.min) and node.size == 1
-        if piecewise or extreme or (node.is_atom_convex() and node.is_atom_concave()):
-            return node.copy([flattened(arg) for arg in node.args])
-        for arg in node.args:
-            hold(arg)
-        return cp.Constant(value_at(node, point))
-
-    objective = problem.objective.copy([flattened(problem.objective.args[0])])
-    for constraint in problem.constraints:
-        if type(constraint) in (Inequality, Equality, NonNeg, Zero):
-            holds.append(type(constraint)(*map(flattened, constraint.args)))
-        else:
-            for arg in constraint.args:
-                hold(arg)
-    try:
-        program = read(cp.Problem(objective, holds))
-    except NotBlockForm:
-        return None, point
-    return program, _with_epigraphs(program, point)
+        kind, first, whole = type(node), node.args[0], node.size == 1
+        if kind in (cp.norm1, cp.norm_inf):
+            total = cp.sum if kind is cp.norm1 else cp.max
+            return self.flattened(total(cp.abs(first), axis=node.axis, keepdims=node.keepdims))
+        if kind in (cp.max, cp.min) and not whole and first.ndim == 2:
+            lines = first.T if node.axis else first
+            pieces = [lines[line] for line in range(lines.shape[0])]
+            extreme = (cp.maximum if kind is cp.max else cp.minimum)(pieces[0], *pieces)
+            return cp.reshape(self.flattened(extreme), node.shape, order="C")
+        if kind is cp.sum_largest and whole:  # the least k t + sum pos(x - t), over t
+            entries, level = np.sort(value_at(first, self.point), axis=None), cp.Variable()
+            self.point[level.id] = entries[[-min(math.ceil(node.k), len(entries))]]
+            excess = cp.pos(self.flattened(first) - level)
+            return min(node.k, len(entries)) * level + cp.sum(excess)
+        linear = node.is_atom_convex() and node.is_atom_concave()
+        if linear or kind in self.kept or (kind in (cp.max, cp.min) and whole):
+            return node.copy([self.flattened(arg) for arg in node.args])
+        self.hold(node.args)
+        return cp.Constant(value_at(node, self.point))

@@ -28,7 +28,7 @@ from twinopt.solvers.faces import (
     optimal_face,
     to_middle,
 )
-from twinopt.solvers.points import program_around, whole_point
+from twinopt.solvers.points import programs_around, whole_point
 from twinopt.solvers.route import DenseResult
 
 _WELL_INSIDE = 1e-4  # a multiplier this far from its bounds, beside the largest, is not on one
@@ -68,14 +68,14 @@ def settle_values(
 ) -> tuple[dict[str, Any], Certificate]:
     """Every variable by name at the chosen optimum, from a certified point that may lack slacks."""
     program, point = whole_point(problem, values)
-    if program is None:
-        program, point = program_around(problem, point)
 
     def named(point: Point) -> dict[str, Any]:
         return {variable.name(): point[variable.id] for variable in problem.variables()}
 
-    if program and (chosen := chosen_point(program, point, roles)):
-        chosen = program.completed(chosen)
+    for local, start in [(program, point)] if program else programs_around(problem, point):
+        if (chosen := chosen_point(local, start, roles)) is None:
+            break
+        chosen = local.completed(chosen)
         moved = _at(certificate, *objective_at(problem, named(chosen))[:2])
         if moved.error <= tol:
             return named(chosen), moved
