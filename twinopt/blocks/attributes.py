@@ -37,10 +37,24 @@ def bound_constraints(variable: cp.Variable, stand_in: cp.Variable) -> list[cp.C
     return constraints
 
 
+class _Unbounded(cp.Variable):
+    """A variable without its attributes. It keeps its sign, on which convexity may rest."""
+
+    def __init__(self, variable: cp.Variable) -> None:
+        self.signs = variable.is_nonneg(), variable.is_nonpos()
+        super().__init__(variable.shape, variable.name(), var_id=variable.id)
+
+    def is_nonneg(self) -> bool:
+        return self.signs[0]
+
+    def is_nonpos(self) -> bool:
+        return self.signs[1]
+
+
 def with_explicit_bounds(problem: cp.Problem) -> cp.Problem:
     """The same problem, with the same ids, whose last constraints are its variables' bounds."""
     plain = {
-        variable: cp.Variable(variable.shape, variable.name(), var_id=variable.id)
+        variable: _Unbounded(variable)
         for variable in problem.variables()
         if attributes_of(variable) and only_bounded(variable)
     }

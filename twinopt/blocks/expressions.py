@@ -18,6 +18,7 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.affine.vstack import Vstack
 from cvxpy.atoms.affine.wraps import Wrap
 from cvxpy.atoms.pnorm import Pnorm
+from cvxpy.constraints import Equality, Inequality
 
 from twinopt.blocks.affine import Affine, Coefficient, Map, Sided, at, equals
 from twinopt.blocks.attributes import attributes_of, bound_constraints, only_bounded
@@ -37,9 +38,7 @@ def nodes(problem: cp.Problem) -> Iterator[cp.Expression]:
     stack = [*problem.objective.args]
     for constraint in problem.constraints:
         stack += (
-            [constraint.expr]
-            if len(constraint.args) == 2 and not isinstance(constraint, cp.SOC)
-            else constraint.args
+            [constraint.expr] if type(constraint) in (Inequality, Equality) else constraint.args
         )
     while stack:
         if (node := stack.pop()).args:

@@ -129,7 +129,11 @@ class Program:
     @cached
     def unit(self) -> float:
         """The scale of the rows' values."""
-        return float(np.abs(self.rows[0]).max(initial=0.0))
+        offsets, lower = self.rows[:2]
+        slack = (offsets < 0) & (lower == 0)  # at the origin, and so perhaps a far bound
+        if slack.any() and not offsets[~slack].any():
+            return -float(np.quantile(offsets[slack], 0.5, method="higher"))
+        return float(np.abs(offsets).max(initial=0.0, where=~slack))
 
     @cached
     def uses(self) -> dict[int, list[tuple[Loss, Map]]]:

@@ -58,7 +58,7 @@ class Reader(ExpressionReader):
             excess = self.affine(constraint.expr)
         elif kind is NonNeg:
             excess = self.affine(args[0]).scaled(-1.0)
-        elif kind is SOC and args[0].size == 1:
+        elif kind is SOC and args[0].size == 1 < args[1].size:
             excess = self.affine(cp.norm(cp.vec(args[1], order="C")) - args[0])
         else:
             decline(constraint, "is a cone outside the block form")

@@ -42,8 +42,7 @@ class Variant(ConicForm):
     """A conic form with some of its numbers changed. Its solution stays in conic coordinates."""
 
     def __init__(self, form: ConicForm, **changes: Any) -> None:
-        vars(self).update(vars(form), sense=1.0, **changes)
-        self.data = dict(form.data) | {"A": self.A, "P": self.P, "b": self.b, "c": self.c}
+        vars(self).update(vars(form.changed(sense=1.0, **changes)))
 
     def unpack(self, status: str, x: Any = None, z: Any = None) -> Any:
         return x, z

@@ -10,15 +10,17 @@ from copy import copy
 import numpy as np
 
 from twinopt.kernels.basis import Basis, Function
+from twinopt.kernels.definiteness import axes_above_rounding, is_semidefinite
 from twinopt.kernels.functions import Kernel, Linear, Precomputed, Rows, dense
 from twinopt.numerics import memory
 from twinopt.numerics.caching import Latest, Shared
-from twinopt.numerics.linalg import cholesky, pivoted_cholesky, squared_norms, whiten
+from twinopt.numerics.linalg import gram_factor, squared_norms, whiten
 from twinopt.numerics.loops import combine_rows, mirror_lower
 from twinopt.numerics.threads import chunks, map_threads
 
 LOW_RANK_REMEDY = "Set n_components (a few thousand, say) for a low-rank kernel, or use fewer rows."
-_RANK_CUTOFF = 1e-14
+GRAM_ROUNDING = 1e-15  # of a kernel value, relative to the lengths of its two rows
+_RANK_CUTOFF = 4 * GRAM_ROUNDING
 
 
 def kernel_matrix(kernel: Kernel, X: Rows, basis: Rows, symmetric: bool = False) -> np.ndarray:
@@ -146,7 +148,7 @@ class KernelSpace(Space):
         size = self.dimension
         memory.require(2 * size**2, f"Factoring the kernel of {size:,} rows", LOW_RANK_REMEDY)
         square = self.gram[np.ix_(self.span, self.span)]
-        order, factor = pivoted_cholesky(square, _RANK_CUTOFF * square.diagonal().max())
+        order, factor = gram_factor(square, _RANK_CUTOFF)
         square[:, factor.shape[1] :] = 0
         position = np.zeros(self.size, np.intp)
         position[self.span[order]] = np.arange(size)
@@ -204,7 +206,7 @@ class LowRankSpace(Space):
         super().__init__(X)
         self.kernel = kernel
         square = kernel_matrix(kernel, X[landmarks], kernel.basis(X, landmarks), symmetric=True)
-        order, factor = pivoted_cholesky(square, 1e-10 * square.diagonal().max())
+        order, factor = gram_factor(square, 1e-10)
         self.dimension = max(factor.shape[1], 1)
         self.triangle = factor[: self.dimension] if factor.size else np.ones((1, 1))
         self.basis = Basis(kernel, kernel.basis(X, landmarks[order[: self.dimension]]))
@@ -218,6 +220,28 @@ class LowRankSpace(Space):
         coefficients = whiten(self.triangle, weights.copy(), back=True)
         norm = float(np.linalg.norm(weights))
         return Function(np.arange(self.dimension), coefficients, intercept, norm)
+
+
+class RoundedSpace(Space):
+    """The RKHS form of a kernel matrix that was stored with few digits.
+
+    It keeps the eigenvectors that stand above the rounding. Functions are expanded in them too,
+    so the rounding of new samples' kernel values is not magnified.
+    """
+
+    has_coordinates = False
+
+    def __init__(self, X: Rows, kernel: Kernel, landmarks: np.ndarray, axes: np.ndarray) -> None:
+        super().__init__(X)
+        self.kernel, self.axes, self.dimension = kernel, axes, axes.shape[1]
+        self.basis = Basis(kernel, kernel.basis(X, landmarks))
+
+    def _matrix(self) -> Rows:
+        return kernel_matrix(self.kernel, self.X, self.basis.rows) @ self.axes
+
+    def function(self, weights: np.ndarray, intercept: float) -> Function:
+        norm = float(np.linalg.norm(weights))
+        return Function(np.arange(len(self.axes)), self.axes @ weights, intercept, norm)
 
 
 class SurfaceSpace(Space):
@@ -237,20 +261,6 @@ class SurfaceSpace(Space):
         squared_norm = weights @ (self.dot(weights)[self.landmarks] if self.definite else weights)
         norm = float(np.sqrt(max(squared_norm, 0)))
         return Function(np.arange(self.dimension), weights, intercept, norm)
-
-
-def _is_semidefinite(gram: np.ndarray) -> bool:
-    """Up to the rounding of a kernel that was computed in single precision."""
-    slack = 1e-6 * max(np.abs(gram).max(), np.finfo(float).tiny)
-    if np.abs(gram - gram.T).max() > slack:
-        return False
-    shifted = gram.copy()
-    shifted.flat[:: len(gram) + 1] += slack * np.sqrt(len(gram))
-    try:
-        cholesky(shifted)
-    except np.linalg.LinAlgError:
-        return False
-    return True
 
 
 def _landmarks(X: Rows, kernel: Kernel) -> np.ndarray:
@@ -274,7 +284,11 @@ def make_space(X: Rows, kernel: Kernel, form: str, n_components: int | None) -> 
     definite, gram = kernel.definite, None
     if definite is None:
         gram = kernel_matrix(kernel, X[rows] if low_rank else X, kernel.basis(X, rows))
-        definite = _is_semidefinite(gram)
+        definite = is_semidefinite(gram)
+        if not definite and (axes := axes_above_rounding(gram)) is not None:
+            if form != "surface":
+                return RoundedSpace(X, kernel, rows, axes)
+            definite = True
     if form == "rkhs" and not definite:
         raise ValueError(
             'kernel_form="rkhs" needs a symmetric positive semidefinite kernel, and this one is '

@@ -62,21 +62,38 @@ def pivoted_cholesky(matrix: np.ndarray, cutoff: float) -> tuple[np.ndarray, np.
     return order.astype(np.intp) - 1, factor
 
 
+def gram_factor(gram: np.ndarray, cutoff: float) -> tuple[np.ndarray, np.ndarray]:
+    """`pivoted_cholesky`, until each row is kept to within `cutoff` of its own squared length.
+
+    A cutoff relative to the longest row would let one outlier erase all the others.
+    """
+    lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
+    gram /= lengths
+    gram /= lengths[:, None]
+    order, factor = pivoted_cholesky(gram, cutoff)
+    factor *= lengths[order, None]
+    return order, factor
+
+
 def semidefinite_factor(matrix: np.ndarray) -> np.ndarray | None:
     """F with `matrix ~ F @ F.T`, or None if the matrix is asymmetric or indefinite."""
-    scale = np.abs(matrix).max(initial=0.0)
-    slack = 1e-9 * scale
-    if np.abs(matrix - matrix.T).max(initial=0.0) > slack:
+    largest = np.abs(matrix).max(initial=0.0)
+    # Each entry is judged by its own row and column, down to the rounding of the largest.
+    lengths = np.sqrt(np.maximum(matrix.diagonal(), 1e-6 * largest + 1e-300))
+    slack = 1e-9 * lengths * lengths[:, None]
+    if (np.abs(matrix - matrix.T) > np.maximum(slack, 1e-12 * largest)).any():
         return None
-    order, factor = pivoted_cholesky(np.array(matrix, float, order="C"), 1e-14 * scale)
-    rest, tail = order[factor.shape[1] :], factor[factor.shape[1] :]
-    if np.abs(matrix[np.ix_(rest, rest)] - tail @ tail.T).max(initial=0.0) > slack:
-        # Small pivots amplify rounding, so the eigenvalues have the last word.
-        values, vectors = np.linalg.eigh(matrix)
-        if values[0] < -1e-9 * values[-1] or values[-1] <= 0:
-            return None
-        return vectors[:, values > 0] * np.sqrt(values[values > 0])
-    return factor[np.argsort(order)]
+    order, factor = gram_factor(np.array(matrix, float, order="C"), 1e-14)
+    rest, tail = np.ix_(*[order[factor.shape[1] :]] * 2), factor[factor.shape[1] :]
+    if (np.abs(matrix[rest] - tail @ tail.T) <= 1e-4 * slack[rest]).all():
+        return factor[np.argsort(order)]
+    # Small pivots amplify rounding, so the eigenvalues have the last word.
+    values, vectors = np.linalg.eigh(matrix)
+    # A product with an inverse may be off by 1e-9. A number that is not small is no such error.
+    rounding = max(1e-15 * np.sqrt(len(matrix)) * values[-1], min(1e-9 * values[-1], 1e-6))
+    if values[-1] <= 0 or values[0] < -rounding or (matrix.diagonal() < -slack.diagonal()).any():
+        return None
+    return vectors[:, values > 0] * np.sqrt(values[values > 0])
 
 
 def row_products(rows: np.ndarray) -> np.ndarray:

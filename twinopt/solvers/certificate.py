@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
 Status = Literal["optimal", "inaccurate", "iteration_limit", "infeasible", "unbounded", "failed"]
 
 
@@ -103,6 +105,24 @@ class Certificate:
         return f"<table><tr>{head}</tr><tr>{body}</tr></table>"
 
 
-def objective_scale(primal: float, dual: float, typical: float) -> float:
-    """What a gap is relative to: the optimum, unless that is lost in the terms that make it up."""
-    return max(abs(primal), abs(dual), 1e-6 * typical, 1e-300)
+def objective_scale(primal: float, dual: float, constant: float = 0.0, floor: float = 0.0) -> float:
+    """What a gap is relative to: the optimum, of which an added constant is no part."""
+    size = min(max(abs(primal), abs(dual)), max(abs(primal - constant), abs(dual - constant)))
+    # Where the constant cancels the rest, the optimum is no more exact than their rounding.
+    return max(size, 1e-8 * min(abs(constant), abs(primal - constant)), floor, 1e-300)
+
+
+def gap_floor(linear: np.ndarray, squares: np.ndarray, residuals: np.ndarray) -> float:
+    """The scale of an optimum near zero, from what each term would cost at its own scale.
+
+    It goes by the cheapest term, since a dearer one, as under a huge C, would hide a gap in the
+    others. `residuals` marks the squares in which data cancels. A tiny share of the data's square
+    may be the whole optimum, so those lower it as far as the linear terms' rounding allows.
+    """
+    slope, square, residual = (
+        float(costs.min(initial=np.inf, where=costs > 0))
+        for costs in (linear, squares, squares[residuals])
+    )
+    finest = max(1e-12 * residual, 1e-6 * slope if slope < np.inf else 0.0)
+    floor = min(1e-4 * slope, 1e-4 * square, finest)
+    return floor if floor < np.inf else 0.0

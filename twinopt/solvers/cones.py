@@ -1,17 +1,21 @@
 """Any convex problem in conic form: minimise x'Px/2 + c'x + offset, with b - Ax in a cone."""
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import groupby
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from cvxpy.settings import OFFSET
 
-from twinopt.solvers.certificate import Certificate, objective_scale
+from twinopt.blocks.features import FeatureConstant
+from twinopt.errors import FormulationError
 from twinopt.solvers.quadratic_forms import with_safe_forms
+
+_EIGENVECTORS = 10
 
 
 class ConicForm:
@@ -26,6 +30,17 @@ class ConicForm:
         self.P = self.data.get("P", sp.csc_array((len(self.c), len(self.c))))
         self.offset = float(self.inverse[-1][OFFSET])
         self.sense = -1.0 if isinstance(problem.objective, cp.Maximize) else 1.0
+        self.holds_kernel_factor = any(
+            isinstance(constant, FeatureConstant) and constant.features.space.implicit
+            for constant in problem.constants()
+        )
+        if (void := self.b == np.inf).any():  # a row that holds everywhere
+            vars(self).update(vars(self.without(void)))
+        numbers = (self.A.data, self.P.data, self.b, self.c, self.offset)
+        if not all(np.isfinite(entries).all() for entries in numbers):
+            raise FormulationError(
+                "The problem holds NaN, or infinity other than as a bound or a loss's weight."
+            )
 
     def cones(self) -> Iterator[tuple[str, np.ndarray, Any]]:
         """Each run of like cones: its kind, its rows (one cone a line) and its parameter."""
@@ -44,35 +59,34 @@ class ConicForm:
                 yield kind, start + np.arange(count * size).reshape(count, size), parameter
                 start += count * size
 
-    def outside(self, vector: np.ndarray, dual: bool = False) -> np.ndarray:
-        """For each row, how far its cone's part of the vector is from the cone or the dual cone."""
-        excess = np.zeros(len(vector))
-        for kind, rows, parameter in self.cones():
-            excess[rows] = np.maximum(_excess(kind, vector[rows], parameter, dual), 0)[:, None]
-        return excess
+    def changed(self, **numbers: Any) -> Self:
+        """A form with the same cones, and other values for some of A, b, c, P and the offset."""
+        form = copy(self)
+        vars(form).update(numbers)
+        form.data = self.data | {"A": form.A, "P": form.P, "b": form.b, "c": form.c}
+        return form
 
-    def certify(self, x: np.ndarray, z: np.ndarray, solver: str, tol: float) -> Certificate:
-        curved, slack = self.P @ x, self.b - self.A @ x
-        primal = x @ curved / 2 + self.c @ x + self.offset
-        dual = -x @ curved / 2 - self.b @ z + self.offset
-        broken, stationarity = self.outside(slack), np.abs(curved + self.c + self.A.T @ z)
-        # A residual moves the optimum by about its product with the opposite variable.
-        gap = max(abs(primal - dual), broken @ np.abs(z), stationarity @ np.abs(x))
-        cost_unit = max(np.abs(self.c).max(initial=0), np.abs(curved).max(initial=0)) or 1.0
-        unit = np.abs(self.b).max(initial=0) or 1.0
-        scale = objective_scale(primal, dual, 100 * cost_unit * unit + abs(self.offset))
-        magnitudes = abs(self.A)
-        cost_unit = max(cost_unit, np.abs(z).max(initial=0), scale / unit)
-        errors = (
-            gap / scale,
-            np.max(broken / (unit + 1e-3 * (magnitudes @ np.abs(x))), initial=0),
-            max(
-                np.max(stationarity / (cost_unit + magnitudes.T @ np.abs(z)), initial=0),
-                self.outside(z, dual=True).max(initial=0) / cost_unit,
-            ),
-        )
-        values = (self.sense * primal, self.sense * dual, scale)
-        return Certificate.judged(solver, values, errors, tol)
+    def without(self, bounds: np.ndarray) -> Self:
+        """With the marked inequalities made void."""
+        A = sp.csc_array(sp.diags_array(1.0 - bounds) @ self.A)
+        return self.changed(A=A, b=np.where(bounds, 1.0, self.b))
+
+    def tangents(self, vector: np.ndarray, dual: bool = False) -> sp.csr_array:
+        """Rows n with n'v >= 0 all over the cones, or their duals. A vector outside breaks one."""
+        blocks = [sp.csr_array((0, len(vector)))]
+        for kind, rows, parameter in self.cones():
+            if kind != "zero" or not dual:
+                normals = _normals(kind, vector[rows], parameter, dual)
+                places = np.broadcast_to(rows[:, None], normals.shape).ravel()
+                starts = np.arange(0, normals.size + 1, rows.shape[1])
+                shape = (len(starts) - 1, len(vector))
+                blocks.append(sp.csr_array((normals.ravel(), places, starts), shape))
+        return sp.vstack(blocks, format="csr")
+
+    def outside(self, vector: np.ndarray) -> np.ndarray:
+        """For each row, about how far its cone's part of the vector is from the cone."""
+        tangents = self.tangents(vector)
+        return (tangents != 0).T @ np.maximum(-(tangents @ vector), 0.0)
 
     def unpack(self, status: str, x: np.ndarray | None = None, z: np.ndarray | None = None) -> Any:
         """cvxpy's `Solution` to the original problem, from one of Clarabel's statuses."""
@@ -90,26 +104,35 @@ def triangle_to_square(side: int) -> sp.csr_array:
     return sp.csr_array((weights.ravel(), (np.arange(side**2), position.ravel())))
 
 
-def _excess(kind: str, v: np.ndarray, parameter: Any, dual: bool) -> np.ndarray:
-    """Positive where a line of v is outside its cone, and then at least about the distance."""
+def _normals(kind: str, v: np.ndarray, parameter: Any, dual: bool) -> np.ndarray:
+    """For each line of v, the inward normals of its cone's faces nearest to it."""
+    count, size = v.shape
     if kind == "zero":
-        return np.abs(v[:, 0]) * (not dual)
+        return np.where(v > 0, -1.0, 1.0)[:, None]
     if kind in ("nonneg", "soc"):
-        return np.linalg.norm(v[:, 1:], axis=1) - v[:, 0]
+        lengths = np.linalg.norm(v[:, 1:], axis=1, keepdims=True)
+        return np.hstack([np.ones((count, 1)), -v[:, 1:] / (lengths + 1e-300)])[:, None]
     if kind == "psd":
-        square = (triangle_to_square(parameter) @ v[0]).reshape(parameter, parameter)
-        return -np.linalg.eigvalsh(square)[:1]
+        square = triangle_to_square(parameter)
+        matrix = (square @ v[0]).reshape(parameter, parameter)
+        # The least few, as the rounding of a large block may lie below a small one's violation.
+        axes = np.linalg.eigh(matrix)[1].T[:_EIGENVECTORS]
+        return (np.einsum("ki,kj->kij", axes, axes).reshape(len(axes), -1) @ square)[None]
     if kind == "power":
-        bases = np.maximum(v[:, :-1], 0) / (parameter if dual else 1)
-        return np.maximum(
-            np.abs(v[:, -1]) - np.prod(bases**parameter, axis=1), -v[:, :-1].min(axis=1)
-        )
-    x, y, z = (v[:, 0] - v[:, 1], -v[:, 0], v[:, 2]) if dual else v.T
-    above, height = np.maximum(y, 1e-300), np.maximum(z, 1e-300)
+        weights = parameter if dual else np.ones(size - 1)
+        bases = np.maximum(v[0, :-1] / weights, 1e-30 * np.abs(v).max() + 1e-300)
+        slopes = parameter * np.prod(bases**parameter) / bases / weights
+        normal = np.append(slopes, -np.sign(v[0, -1]))
+        return np.vstack([normal / np.abs(normal).max(), np.eye(size)[:-1]])[None]
+    # The dual of the exponential cone is its image under this map.
+    turn = np.array([[1.0, -1, 0], [-1, 0, 0], [0, 0, 1]]) if dual else np.eye(3)
+    x, y, z = (v @ turn.T).T
+    y, z = np.maximum(y, 1e-300), np.maximum(z, 1e-300)
     with np.errstate(over="ignore"):
-        by_z = above * np.exp(x / above) - z
-    by_x = np.maximum(x - above * (np.log(height) - np.log(above)), -z)
-    return np.maximum(np.minimum(np.minimum(by_x, by_z), np.max([x, y, -z], axis=0)), -y)
+        ratios = np.clip([x / y, np.log(z) - np.log(y)], -300, 300).T
+    curved = np.stack([-np.exp(ratios), np.exp(ratios) * (ratios - 1), np.ones_like(ratios)], -1)
+    curved /= np.abs(curved).max(axis=-1, keepdims=True)
+    return np.hstack([curved, np.broadcast_to(np.eye(3)[1:], (count, 2, 3))]) @ turn
 
 
 def membership(

@@ -9,14 +9,22 @@ import numpy as np
 from twinopt.blocks import Features
 from twinopt.blocks.attributes import with_explicit_bounds
 from twinopt.errors import FormulationError
+from twinopt.kernels.functions import dense
 from twinopt.solvers.certificate import Certificate, objective_scale
 from twinopt.solvers.dense.certify import evaluate_primal
 from twinopt.solvers.route import attempt, dense_program
 from twinopt.solvers.settings import Settings
 
 
+def _violation(constraint: cp.Constraint) -> float:
+    """Relative to the largest of the terms on its sides."""
+    terms = [term for side in constraint.args for term in (side, *side.args)]
+    size = max(np.abs(dense(term.value)).max() for term in terms)
+    return np.max(constraint.violation()) / (size or 1.0)
+
+
 def objective_at(problem: cp.Problem, values: dict[str, Any]) -> tuple[float, float, float]:
-    """The best objective with the named variables fixed, the violation, and a typical size."""
+    """The best objective with the named variables fixed, the violation, and its least scale."""
     point = {}
     for variable in problem.variables():
         if (value := values.get(variable.name())) is not None:
@@ -37,12 +45,13 @@ def objective_at(problem: cp.Problem, values: dict[str, Any]) -> tuple[float, fl
         if variable.id in point
     }
     constraints = [constraint.tree_copy(fixed) for constraint in problem.constraints]
-    violations = [np.max(c.violation()) for c in constraints if not c.variables()]
+    violations = [_violation(c) for c in constraints if not c.variables()]
     rest = cp.Problem(problem.objective.tree_copy(fixed), [c for c in constraints if c.variables()])
-    value = (
-        attempt(rest, Settings()).certificate.primal if rest.variables() else rest.objective.value
-    )
-    return float(value), float(max(violations, default=0.0)), 1.0
+    violation = float(max(violations, default=0.0))
+    if not rest.variables():
+        return float(rest.objective.value), violation, 0.0
+    certificate = attempt(rest, Settings()).certificate
+    return certificate.primal, violation, 1e-4 * certificate.scale
 
 
 def dual_sign(primal: cp.Problem, dual: cp.Problem) -> int:
@@ -53,16 +62,14 @@ def dual_sign(primal: cp.Problem, dual: cp.Problem) -> int:
 def certify_against(
     primal: cp.Problem, values: dict[str, Any], dual: cp.Problem, of_dual: Certificate, tol: float
 ) -> Certificate:
-    value, violation, typical = objective_at(primal, values)
+    value, violation, floor = objective_at(primal, values)
     bound = dual_sign(primal, dual) * of_dual.primal
-    scale = objective_scale(value, bound, typical)
-    # Multipliers that break their constraints by a little bound nothing, if the optimum is tiny.
-    doubt = max(of_dual.gap * of_dual.scale, 1e-2 * of_dual.primal_residual * typical)
+    scale = objective_scale(value, bound, floor=floor)
     certificate = replace(
         of_dual,
         primal=value,
         dual=bound,
-        gap=max(abs(value - bound), doubt) / scale,
+        gap=max(abs(value - bound), of_dual.gap and of_dual.gap * of_dual.scale) / scale,
         scale=scale,
         primal_residual=violation,
         dual_residual=of_dual.primal_residual,

@@ -10,11 +10,12 @@ from cvxpy.reductions.solution import Solution
 from twinopt.blocks import Program, read
 from twinopt.blocks.attributes import with_explicit_bounds
 from twinopt.blocks.features import FeatureConstant
+from twinopt.blocks.limits import at_zero_cost, with_limits_taken
 from twinopt.blocks.program import Point
 from twinopt.errors import FormulationError, NotBlockForm
 from twinopt.numerics import memory
 from twinopt.numerics.threads import single_threaded_blas
-from twinopt.solvers.certificate import Certificate
+from twinopt.solvers.certificate import Certificate, Status
 from twinopt.solvers.checks import check_convex
 from twinopt.solvers.cones import ConicForm
 from twinopt.solvers.conic import solve_conic
@@ -103,7 +104,23 @@ def try_conic(problem: cp.Problem, settings: Settings) -> ConicResult:
     check_convex(problem)
     explicit = with_explicit_bounds(problem)
     certificate, solution = solve_conic(ConicForm(explicit), settings)
+    unsettled = certificate.status in ("inaccurate", "failed")
+    if unsettled and (lossless := _lossless(explicit, settings)):
+        return lossless
     return ConicResult(certificate, explicit, solution)
+
+
+def _lossless(problem: cp.Problem, settings: Settings) -> ConicResult | None:
+    """No relative gap is small beside an optimum of zero, but a point with no loss is optimal."""
+    if not ((search := at_zero_cost(problem)) and search.variables()):
+        return None
+    exact = replace(settings, tol=settings.tol * 1e-5)
+    certificate, solution = solve_conic(ConicForm(search), exact)
+    if not certificate.ok:
+        return None
+    values = {variable.id: np.zeros(variable.shape) for variable in problem.variables()}
+    solution.primal_vars = values | solution.primal_vars
+    return ConicResult(replace(certificate, scale=np.inf), problem, solution)
 
 
 def attempt(problem: cp.Problem, settings: Settings) -> Result:
@@ -149,8 +166,24 @@ def solve(
     if not problem.variables():
         raise FormulationError("The problem has no variables.")
     with single_threaded_blas:
-        result = attempt(problem, settings)
+        finite = with_limits_taken(problem)
+        for margin in (1, 1e-3):
+            certificate = _unpacked(problem, attempt(finite, replace(settings, tol=tol * margin)))
+            judged = _at_value(certificate, problem.value, tol)
+            if judged.ok or not certificate.ok:
+                break
+    return judged
+
+
+def _unpacked(problem: cp.Problem, result: Result) -> Certificate:
+    """Fill in the problem's values, and add its multipliers to the certificate."""
     solution, constraints = result.solution()
+    if solution.status in cp.settings.SOLUTION_PRESENT:  # zero for what a limit removed
+        for variable in problem.variables():
+            solution.primal_vars.setdefault(variable.id, np.zeros(variable.shape))
+        for constraint in problem.constraints:
+            if isinstance(constraint, cp.constraints.Inequality):
+                solution.dual_vars.setdefault(constraint.id, np.zeros(constraint.shape))
     if solution.status == cp.SOLVER_ERROR:  # cvxpy would keep an earlier solve's values
         for variable in problem.variables():
             variable.value = None
@@ -158,7 +191,16 @@ def solve(
     problem.unpack(solution)
     multipliers = {
         constraint.label: solution.dual_vars[constraint.id]
-        for constraint in constraints
+        for constraint in (*constraints, *problem.constraints)
         if constraint.label and constraint.id in solution.dual_vars
     }
     return replace(result.certificate, multipliers=multipliers)
+
+
+def _at_value(certificate: Certificate, value: Any, tol: float) -> Certificate:
+    """The gap at the objective as written: a steep loss magnifies the residual of its epigraph."""
+    if certificate.error > tol or not np.isfinite(value + certificate.scale):
+        return certificate
+    gap = max(certificate.gap, abs(value - certificate.dual) / certificate.scale)
+    status: Status = "optimal" if gap <= tol else "inaccurate"
+    return replace(certificate, status=status, primal=float(value), gap=float(gap))

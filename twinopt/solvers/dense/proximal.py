@@ -46,7 +46,7 @@ def _error(
             gap += np.abs(residual[rank:] * x[rank:]).sum()
             sizes = np.sqrt(norms * (a @ a)) + np.abs(dual.linear) + 1e-300
             imbalance = (np.abs(residual) / sizes)[rank:].max()
-    scale = objective_scale(primal + loss, primal + loss - signed, 0.0)
+    scale = objective_scale(primal + loss, primal + loss - signed)
     return max(gap / scale, violation / dual.unit, imbalance)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from twinopt.blocks.program import Point, Program
 from twinopt.solvers.certificate import Certificate
+from twinopt.solvers.dense.box_dual import BoxDual, Iterate
 from twinopt.solvers.dense.certify import certify
 from twinopt.solvers.dense.elimination import gram_variables
 from twinopt.solvers.dense.memo import Memo
@@ -20,6 +21,8 @@ def suits(program: Program) -> bool:
     """False for cones, and for large sparse problems, which a sparse solver does far better."""
     if program.curves or not program.sizes:
         return False
+    if not np.isfinite(program.rows[0]).all():
+        return False
     rows, stored = program.size, 0
     for uses in program.uses.values():
         for loss, term in uses:
@@ -28,6 +31,27 @@ def suits(program: Program) -> bool:
             stored += loss.affine.size if term.left is None else term.left.size
     width = sum(program.sizes.values())
     return rows * width <= max(250_000, 20 * stored)
+
+
+def _unpriced(
+    program: Program, point: Point, tol: float, iterations: int
+) -> tuple[Certificate, np.ndarray] | None:
+    """At an optimum of zero, the multipliers are noise, and zeros certify it better."""
+    multipliers = np.clip(0.0, *program.rows[1:3])
+    certificate = certify(program, point, multipliers, tol, iterations)
+    return (certificate, multipliers) if certificate.ok else None
+
+
+def _backed_off(dual: BoxDual, iterate: Iterate, tol: float) -> BoxDual | None:
+    """With rows kept just short of slopes so steep, as under a huge C, that rounding is dear."""
+    offset, lower, upper, softness = rows = dual.rows.copy()
+    steepest = 1e4 * np.abs(iterate[0]).max(initial=0.0)
+    above, below = ((softness == 0) & (steepest < s) & (s < np.inf) for s in (upper, -lower))
+    if not (above ^ below).any():
+        return None
+    offset += 1e-3 * tol * dual.unit * (1.0 * above - below)
+    lower[below], upper[above] = -np.inf, np.inf
+    return dual._replace(rows=rows)
 
 
 def solve_dense(
@@ -54,6 +78,12 @@ def solve_dense(
                 stationary = iterate[1] + reduction.newton_step(program, point, multipliers)
                 _, multipliers = reduction.solution(program, iterate[0], stationary)
                 certificate = certify(program, point, multipliers, tol, iterations)
+            if not certificate.ok and (unpriced := _unpriced(program, point, tol, iterations)):
+                certificate, multipliers = unpriced
+            if not certificate.ok and (dual := _backed_off(reduction.dual(program), iterate, tol)):
+                iterate, made = maximise(dual, None, *goal)
+                point, multipliers = reduction.solution(program, *iterate)
+                certificate = certify(program, point, multipliers, tol, iterations + made)
     except np.linalg.LinAlgError:
         return Certificate("failed", "dense"), {}, np.zeros(0)
     if certificate.ok:
