@@ -15,8 +15,8 @@ import numpy as np
 
 import twinopt
 from benchmarks.hand_duals import FACTORS, MODELS, SPELLINGS, Relation
-from twinopt.duality.check_report import Finding, named
-from twinopt.duality.diagnosis_terms import summands
+from twinopt.checking.diagnosis_terms import summands
+from twinopt.checking.report import Finding, named
 from twinopt.verification import Verification
 from twinopt.verification.cases import Subject, draw_cases
 

@@ -31,10 +31,10 @@ RECEIVED = [
     "twinopt.blocks.features:Features",
     "twinopt.families.samples:Privileged",
     "twinopt.families.subproblem:Subproblem",
-    "twinopt.duality.derive:DerivedDual",
-    "twinopt.duality.printing:Derivation",
-    "twinopt.duality.check_report:DualReport",
-    "twinopt.duality.check_report:Finding",
+    "twinopt.printing.derived:DerivedDual",
+    "twinopt.printing.derivation:Derivation",
+    "twinopt.checking.report:DualReport",
+    "twinopt.checking.report:Finding",
 ]
 #: Members and constructors that only twinopt itself calls.
 INTERNAL = {

@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import Any
 
 from twinopt.duality.curvature import Inverse
-from twinopt.duality.derive import derive_dual
 from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError, TooLargeError
 from twinopt.families.graph import WithGraph
 from twinopt.families.margin import MarginClassifier, NoveltyDetector
@@ -14,13 +13,14 @@ from twinopt.families.samples import Samples, placed
 from twinopt.families.sphere import AllVsOneSphereClassifier, SphereClassifier
 from twinopt.families.twin import AllVsOneClassifier, PairRestClassifier, TwinClassifier
 from twinopt.families.with_privileged import WithPrivileged
+from twinopt.printing.derived import derive_dual
 from twinopt.solvers import Certificate, solve
 
 # Loaded on first use: a fit needs none of them, and some bring Hypothesis or matplotlib.
 _FUNCTIONS = {
-    "check_dual": "twinopt.duality.check",
-    "derivation": "twinopt.duality.printing",
-    "latex": "twinopt.duality.printing",
+    "check_dual": "twinopt.checking.check",
+    "derivation": "twinopt.printing.derivation",
+    "latex": "twinopt.printing.derivation",
     "verify": "twinopt.verification",
 }
 _PACKAGES = ("formulations", "invariance", "multiclass", "plot", "selection")

@@ -1,7 +1,7 @@
 """Affine maps kept in factored form, so that features need never be numbers.
 
 A coefficient is a scalar or has one entry per row. Little but plain arithmetic is done with it,
-so one that also remembers its formula passes through (see `twinopt.duality.symbols`).
+so one that also remembers its formula passes through (see `twinopt.printing.symbols`).
 """
 
 from dataclasses import dataclass

@@ -1,0 +1,1 @@
+"""Deriving the dual of a cvxpy problem."""

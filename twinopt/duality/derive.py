@@ -10,8 +10,8 @@ from twinopt.duality.lagrangian import Numbers, total
 from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError
 
 
-class DerivedDual(cp.Problem):
-    """A dual made by `derive_dual`. It is a cvxpy problem, and displays as LaTeX in a notebook.
+class LagrangeDual(cp.Problem):
+    """The dual of a cvxpy problem, which is itself a cvxpy problem.
 
     Attributes
     ----------
@@ -37,39 +37,15 @@ class DerivedDual(cp.Problem):
             raise NotSolvedError(f"There is no primal solution to recover: the dual {state}.")
         return self.parts.recover()
 
-    def _repr_latex_(self) -> str:
-        from twinopt.duality.printing import latex  # a fit never needs the printer
 
-        return f"$${latex(self)}$$"
-
-
-def derive_dual(primal: cp.Problem) -> DerivedDual:
-    """The Lagrange dual of a convex problem, with the opposite sense and the same optimal value.
-
-    It has one variable per constraint or loss, named by the constraint's label. Slacks become
-    bounds, and the primal's variables are eliminated. A problem with terms outside the block form
-    is dualised through its conic form. Parameters are frozen at their current values.
-
-    Parameters
-    ----------
-    primal : cvxpy.Problem
-
-    Returns
-    -------
-    DerivedDual
-        A cvxpy problem. Once it is solved, `recover()` gives the primal's variables.
-
-    Raises
-    ------
-    FormulationError
-        If the problem is not convex, or a parameter has no value.
-    """
+def dual_parts(primal: cp.Problem) -> Elimination | ConicDual:
+    """Through the block form if there is one, and otherwise through the conic form."""
     if not isinstance(primal, cp.Problem):
         raise TypeError(f"derive_dual takes a cvxpy Problem, not {type(primal).__name__}.")
     if not primal.variables():
         raise FormulationError("The problem has no variables.")
     try:
-        return DerivedDual(primal, Elimination(ConeReader().read(primal), primal, Numbers()))
+        return Elimination(ConeReader().read(primal), primal, Numbers())
     except NotBlockForm:
         pass  # outside the handler, so that a fault in the problem is reported alone
-    return DerivedDual(primal, ConicDual(primal))
+    return ConicDual(primal)

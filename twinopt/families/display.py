@@ -10,11 +10,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from twinopt.duality.algebra import raised
-from twinopt.duality.formula import Formula, Symbol
-from twinopt.duality.printing import Derivation, derivation_in
-from twinopt.duality.transcription import Transcriber
-from twinopt.duality.typesetting import name_tex
 from twinopt.families.formulation import Formulation
 from twinopt.families.parameters import (
     Range,
@@ -27,6 +22,11 @@ from twinopt.families.parameters import (
 )
 from twinopt.families.samples import UNLABELLED, Samples
 from twinopt.families.subproblem import Subproblem
+from twinopt.printing.algebra import raised
+from twinopt.printing.derivation import Derivation, derivation_in
+from twinopt.printing.formula import Formula, Symbol
+from twinopt.printing.transcription import Transcriber
+from twinopt.printing.typesetting import name_tex
 from twinopt.text import latex_text
 
 # These and their sums each have a large prime factor of their own, by which they are recognised.

@@ -20,7 +20,7 @@ from twinopt.kernels.basis import Function
 from twinopt.solvers.settings import TOL
 
 if TYPE_CHECKING:
-    from twinopt.duality.printing import Derivation
+    from twinopt.printing.derivation import Derivation
 
 _as_parameters = dataclass(kw_only=True, repr=False, eq=False)
 

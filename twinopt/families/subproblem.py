@@ -11,7 +11,6 @@ import numpy as np
 
 from twinopt.blocks import Program, read
 from twinopt.blocks.features import exposures
-from twinopt.duality.derive import derive_dual
 from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError
 from twinopt.families.coordinates import (
     Frame,
@@ -27,6 +26,7 @@ from twinopt.families.solution import Solution, by_name
 from twinopt.families.weighting import depends_on_weights
 from twinopt.families.workspace import Workspace, fingerprint
 from twinopt.numerics.caching import cached
+from twinopt.printing.derived import derive_dual
 from twinopt.solvers import Certificate
 from twinopt.solvers.checks import check_broadcasts, check_convex
 from twinopt.solvers.evaluation import certify_against

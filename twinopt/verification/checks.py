@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from twinopt.blocks import Program
-from twinopt.duality.check import Comparison
-from twinopt.duality.check_report import DualReport
-from twinopt.duality.check_tilts import PRECISE, Compiled, size_of
-from twinopt.duality.derive import DerivedDual, derive_dual
+from twinopt.checking.check import Comparison
+from twinopt.checking.report import DualReport
+from twinopt.checking.tilts import PRECISE, Compiled, size_of
 from twinopt.families.subproblem import Subproblem
 from twinopt.numerics.threads import single_threaded_blas
+from twinopt.printing.derived import DerivedDual, derive_dual
 from twinopt.solvers.checks import check_convex
 from twinopt.solvers.evaluation import objective_at
 from twinopt.solvers.route import ConicResult, dense_program, try_dense

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from twinopt.duality.check_report import Displayed, DualReport, Finding, Verdict
+from twinopt.checking.report import Displayed, DualReport, Finding, Verdict
 from twinopt.verification.cases import Case
 
 

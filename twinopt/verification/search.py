@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from twinopt.duality.check_report import DualReport
+from twinopt.checking.report import DualReport
 from twinopt.errors import NotSolvedError
 from twinopt.families.parameters import check_parameters
 from twinopt.families.subproblem import Subproblem

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 import cvxpy as cp
 
-from twinopt.duality.algebra import stacked
 from twinopt.duality.conic import ConicDual
-from twinopt.duality.derive import DerivedDual
+from twinopt.duality.derive import LagrangeDual
 from twinopt.duality.elimination import Elimination
-from twinopt.duality.formula import Formula, Symbol
 from twinopt.duality.lagrangian import Lagrangian, shaped, unused
-from twinopt.duality.layout import (
+from twinopt.duality.optimality import Conditions
+from twinopt.errors import NotBlockForm
+from twinopt.printing.algebra import stacked
+from twinopt.printing.formula import Formula, Symbol
+from twinopt.printing.layout import (
     Line,
     Relation,
     constraint_lines,
@@ -20,12 +22,10 @@ from twinopt.duality.layout import (
     problem_lines,
     relation,
 )
-from twinopt.duality.notation import rank
-from twinopt.duality.optimality import Conditions
-from twinopt.duality.symbols import SymbolReader, Symbols
-from twinopt.duality.transcription import Transcriber
-from twinopt.duality.typesetting import bracketed, name_tex, tex
-from twinopt.errors import NotBlockForm
+from twinopt.printing.notation import rank
+from twinopt.printing.symbols import SymbolReader, Symbols
+from twinopt.printing.transcription import Transcriber
+from twinopt.printing.typesetting import bracketed, name_tex, tex
 from twinopt.solvers.cones import ConicForm
 
 _CONES = {
@@ -48,7 +48,7 @@ def derived_lines(notation: Transcriber, primal: cp.Problem) -> Iterator[list[Li
     if parts is None:
         yield from _conic_lines(notation, ConicDual(primal).form)
         return
-    dual = DerivedDual(primal, parts)
+    dual = LagrangeDual(primal, parts)
     notation.taken |= parts.lagrangian.taken
     _explain_added(notation, parts.lagrangian)
     yield problem_lines(notation, dual, derived=True)

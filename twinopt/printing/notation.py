@@ -11,11 +11,11 @@ import scipy.sparse as sp
 
 from twinopt.blocks.affine import Diagonal, Map, Root, Selection, Sided
 from twinopt.blocks.features import FeatureConstant, Features
-from twinopt.duality.algebra import TRACE_STEP, contracted, diagonal, grouped, product, raised
 from twinopt.duality.cone_reader import DIAGONAL
-from twinopt.duality.formula import IDENTITY, ONE, ONES_VECTOR, Formula, Matrix, Symbol
 from twinopt.duality.lagrangian import unused
-from twinopt.duality.typesetting import as_fraction, bracketed, chain_tex, name_tex
+from twinopt.printing.algebra import TRACE_STEP, contracted, diagonal, grouped, product, raised
+from twinopt.printing.formula import IDENTITY, ONE, ONES_VECTOR, Formula, Matrix, Symbol
+from twinopt.printing.typesetting import as_fraction, bracketed, chain_tex, name_tex
 
 _DATA_LETTERS = ("khg", "cdpqra", "ABDEFM")  # for scalars, vectors and matrices
 _LARGEST_COUNT = 200_000  # the square of a block's size

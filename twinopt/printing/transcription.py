@@ -18,11 +18,11 @@ from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.atoms.quad_form import QuadForm
 
 from twinopt.blocks.expressions import origins
-from twinopt.duality import algebra
-from twinopt.duality.algebra import closed, entrywise, fenced, flattened, printed, product, raised
-from twinopt.duality.formula import ONE, ONES_VECTOR, Formula, added
-from twinopt.duality.notation import Notation, is_row, rank
-from twinopt.duality.typesetting import bracketed, tex
+from twinopt.printing import algebra
+from twinopt.printing.algebra import closed, entrywise, fenced, flattened, printed, product, raised
+from twinopt.printing.formula import ONE, ONES_VECTOR, Formula, added
+from twinopt.printing.notation import Notation, is_row, rank
+from twinopt.printing.typesetting import bracketed, tex
 from twinopt.text import latex_text
 
 _OPERATORS = {

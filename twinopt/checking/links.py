@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from twinopt.duality.check_tilts import Compiled
+from twinopt.checking.tilts import Compiled
 
 _MOST_READINGS = 12
 

@@ -8,11 +8,11 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from twinopt.duality.check_links import Link, places
-from twinopt.duality.check_report import Finding, named
-from twinopt.duality.check_tilts import Compiled, PulledDual, RelaxedPrimal, Tilts, Variant
-from twinopt.duality.derive import derive_dual
-from twinopt.duality.diagnosis_terms import Term, summands, wrong_terms
+from twinopt.checking.diagnosis_terms import Term, summands, wrong_terms
+from twinopt.checking.links import Link, places
+from twinopt.checking.report import Finding, named
+from twinopt.checking.tilts import Compiled, PulledDual, RelaxedPrimal, Tilts, Variant
+from twinopt.printing.derived import derive_dual
 
 _PAIRS_OF_TILTS = 7
 _ACCURATE = 1e-5

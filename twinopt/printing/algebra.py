@@ -2,7 +2,7 @@
 
 import itertools
 
-from twinopt.duality.formula import (
+from twinopt.printing.formula import (
     ONE,
     ONES,
     ONES_VECTOR,
@@ -14,7 +14,7 @@ from twinopt.duality.formula import (
     Term,
     added,
 )
-from twinopt.duality.typesetting import bracketed, chain_tex, signed_terms, tex
+from twinopt.printing.typesetting import bracketed, chain_tex, signed_terms, tex
 
 TRACE_STEP = Matrix("", form="diagonal")
 

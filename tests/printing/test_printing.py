@@ -14,9 +14,9 @@ from problems import problems
 
 from benchmarks.pinball import PinballTSVM
 from twinopt import derive_dual, formulations, latex
-from twinopt.duality.printing import derivation
 from twinopt.families.display import model_derivation
 from twinopt.formulations import SVM, TBSVM, TWSVM, SVMPlus
+from twinopt.printing.derivation import derivation
 
 MODELS = [getattr(formulations, name)() for name in formulations.__all__]
 

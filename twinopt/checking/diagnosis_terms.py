@@ -12,7 +12,7 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.quad_form import QuadForm
 
 from twinopt.blocks.expressions import nodes
-from twinopt.duality.check_report import Finding, named
+from twinopt.checking.report import Finding, named
 from twinopt.kernels.functions import dense
 from twinopt.numerics.linalg import semidefinite_factor
 

@@ -6,7 +6,7 @@ import unicodedata
 from fractions import Fraction
 from itertools import groupby
 
-from twinopt.duality.formula import ONES, SUM, Chain, Diagonal, Formula, Powers, Symbol, Term
+from twinopt.printing.formula import ONES, SUM, Chain, Diagonal, Formula, Powers, Symbol, Term
 from twinopt.text import latex_text
 
 _GREEK = re.compile(

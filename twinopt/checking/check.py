@@ -8,7 +8,9 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from twinopt.duality.check_links import (
+from twinopt.checking.diagnosis import diagnose
+from twinopt.checking.diagnosis_terms import convex_but_for_rounding, wrongly_curved
+from twinopt.checking.links import (
     Link,
     by_name,
     by_position,
@@ -17,8 +19,8 @@ from twinopt.duality.check_links import (
     other_readings,
     places,
 )
-from twinopt.duality.check_report import DualReport, Finding, named
-from twinopt.duality.check_tilts import (
+from twinopt.checking.report import DualReport, Finding, named
+from twinopt.checking.tilts import (
     INEQUALITIES,
     Compiled,
     PulledDual,
@@ -29,8 +31,6 @@ from twinopt.duality.check_tilts import (
     netting,
     size_of,
 )
-from twinopt.duality.diagnosis import diagnose
-from twinopt.duality.diagnosis_terms import convex_but_for_rounding, wrongly_curved
 from twinopt.errors import FormulationError
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.solvers.checks import check_convex

@@ -9,16 +9,16 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from twinopt.blocks.affine import Coefficient, Map, filled, is_scalar
 from twinopt.blocks.program import Loss
-from twinopt.duality import algebra
-from twinopt.duality.algebra import closed, diagonal, entrywise, product, raised
 from twinopt.duality.cone_reader import ConeReader
 from twinopt.duality.curvature import Inverse
 from twinopt.duality.elimination import Curvature
-from twinopt.duality.formula import IDENTITY, ONE, ONES_VECTOR, Formula, Matrix, added
 from twinopt.duality.lagrangian import Numbers
-from twinopt.duality.notation import Notation, Written
-from twinopt.duality.transcription import Transcriber
-from twinopt.duality.typesetting import name_tex, tex, width
+from twinopt.printing import algebra
+from twinopt.printing.algebra import closed, diagonal, entrywise, product, raised
+from twinopt.printing.formula import IDENTITY, ONE, ONES_VECTOR, Formula, Matrix, added
+from twinopt.printing.notation import Notation, Written
+from twinopt.printing.transcription import Transcriber
+from twinopt.printing.typesetting import name_tex, tex, width
 
 _LONGEST_INVERSE = 16  # letters
 

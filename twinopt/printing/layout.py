@@ -8,9 +8,9 @@ import cvxpy as cp
 from cvxpy.constraints import Equality, Inequality, NonNeg, Zero
 
 from twinopt.blocks.attributes import SIGN_ATTRIBUTES, attributes_of, bound_constraints
-from twinopt.duality.formula import ONES, Formula, Term
-from twinopt.duality.transcription import Transcriber, norm
-from twinopt.duality.typesetting import name_tex, signed_terms, tex, width
+from twinopt.printing.formula import ONES, Formula, Term
+from twinopt.printing.transcription import Transcriber, norm
+from twinopt.printing.typesetting import name_tex, signed_terms, tex, width
 from twinopt.text import latex_text
 
 _LINE = 76  # letters

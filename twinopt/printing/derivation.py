@@ -6,10 +6,10 @@ from typing import Any
 
 import cvxpy as cp
 
-from twinopt.duality.derive import DerivedDual
-from twinopt.duality.layout import Line, aligned, legend, problem_lines
-from twinopt.duality.steps import derived_lines
-from twinopt.duality.transcription import Transcriber
+from twinopt.duality.derive import LagrangeDual
+from twinopt.printing.layout import Line, aligned, legend, problem_lines
+from twinopt.printing.steps import derived_lines
+from twinopt.printing.transcription import Transcriber
 from twinopt.text import latex_text
 
 _HEADINGS = {"primal": "Primal", "dual": "Dual", "kkt": "KKT conditions", "recovery": "Recovery"}
@@ -114,7 +114,7 @@ def latex(problem: Any, names: Mapping[str, Any] | None = None) -> str:
     if not isinstance(problem, cp.Problem):
         return str(derivation(problem))
     notation = Transcriber(names)
-    if isinstance(problem, DerivedDual):
+    if isinstance(problem, LagrangeDual):
         notation.reserve(problem.primal)
         problem_lines(notation, problem.primal)  # so that unnamed data gets the primal's letters
         return _with_legend(notation, next(derived_lines(notation, problem.primal)), set())
