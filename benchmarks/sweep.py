@@ -120,7 +120,7 @@ def with_settings(model, **settings):
 
 
 def peer_of(model, arguments):
-    """`SVC`, if it is the same model: any other form of the kernel is not."""
+    """`SVC`, fitted, if it is the same model and can solve it."""
     same = type(model) in (formulations.SVM, tied_models.AugmentedSVM) and len(model.classes_) == 2
     exact = same and model.kernel_form == "auto" and not model.n_components
     unlike_gamma = (
@@ -129,7 +129,11 @@ def peer_of(model, arguments):
     if not exact or model.kernel == "sigmoid" or (unlike_gamma and model.kernel != "linear"):
         return None
     shared = {name: getattr(model, name) for name in ("C", "kernel", "gamma")}
-    return SVC(**shared, tol=1e-9, max_iter=10**6)
+    peer = SVC(**shared, tol=1e-9, max_iter=10**6).fit(**arguments)
+    # libsvm keeps the kernel in single precision, whose rounding its multipliers magnify.
+    radius = model.problems(**arguments)[0].arguments[0].scope.space.radius
+    rounding = np.finfo(np.float32).eps * radius**2 * np.abs(peer.dual_coef_).max()
+    return None if peer.fit_status_ or rounding > SAME_VALUES / 10 else peer
 
 
 def difference(first, second):
@@ -160,7 +164,7 @@ def compared(model, arguments, seed):
         return difference(first.decision_function(new), second.decision_function(new))
 
     peer = peer_of(model, arguments)
-    if peer and not peer.fit(**arguments).fit_status_ and apart(model, peer) > SAME_VALUES:
+    if peer and apart(model, peer) > SAME_VALUES:
         return f"decision values differ: by {apart(model, peer):.1e} from SVC's"
     other = refitted(model, shuffled, **route)
     if other is None or apart(model, other) <= SAME_VALUES:

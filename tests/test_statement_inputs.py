@@ -153,7 +153,7 @@ class Curious(twinopt.TwinClassifier):
         return own, other, 1 / (1 + first["xi"])
 
     def primal(self, own, other, trust):
-        assert own.weights.min() > 0
+        assert own.weights.min() > 0 and other.sum(cp.Variable(len(other))).is_scalar()
         w, xi = cp.Variable(own.features.shape[1], name="w"), cp.Variable(len(other), name="xi")
         cost = squares(own.features @ w - own.mean @ w) + squares(w) + trust @ xi
         return cp.Problem(cp.Minimize(cost), [xi >= 1 + other.features @ w, xi >= 0])

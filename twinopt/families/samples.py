@@ -117,6 +117,7 @@ class Samples:
         self.scope, self.rows, self.letters = scope, rows, letters
         self.y = np.ones(len(rows)) if y is None else y
         self.row_weights = scope.data.weights[rows]
+        self.weight_constants: list[cp.Constant] = []  # those that its sums have handed out
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -157,7 +158,8 @@ class Samples:
 
     @property
     def _named_weights(self) -> cp.Constant:
-        return cp.Constant(self.weights, f"s_{self.letters[0]}")
+        self.weight_constants.append(constant := cp.Constant(self.weights, f"s_{self.letters[0]}"))
+        return constant
 
     @property
     def mean(self) -> Features:

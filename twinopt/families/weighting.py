@@ -22,6 +22,8 @@ def depends_on_weights(
     def stated(other: Samples) -> cp.Problem:
         return restate(lambda entry: other if entry is block else entry)
 
+    if not set(map(id, block.weight_constants)).isdisjoint(map(id, problem.constants())):
+        return True  # one of its weighted sums is there to be seen
     if not same_statement(problem, stated(block.reweighted())):
         return True
     if len(block) > 1 or block.row_weights[0] % 1 == 0:
