@@ -119,6 +119,13 @@ def test_a_plane_that_is_zero_casts_no_vote(route):
     assert len(set(fitted.predict(NEW))) == 1
 
 
+def test_a_norm_that_is_lost_in_a_huge_kernels_rounding_is_not_taken_for_zero():
+    model = LSTSVM(kernel="poly", gamma=100.0)
+    dense = model.fit(X[:, :2], y).decision_function(NEW[:, :2])
+    conic = model.set_params(solver="CLARABEL").fit(X[:, :2], y).decision_function(NEW[:, :2])
+    assert dense == pytest.approx(conic, rel=1e-3)
+
+
 SPELLINGS = {
     "the largest losses": lambda w, u: cp.sum_squares(w) + cp.sum_largest(cp.pos(u), 16) / 300,
     "an axis": lambda w, u: cp.sum_squares(w) + cp.sum(cp.max(cp.vstack([u, 0 * u]), axis=0)) / 300,

@@ -1,13 +1,12 @@
 """The family that gives each class axes, along which it is compact and the others are not."""
 
-import math
 from typing import Any, ClassVar
 
 import numpy as np
 
 from twinopt.families.parameters import Count
 from twinopt.families.samples import Samples
-from twinopt.families.shapes import NEGLIGIBLE, Axes, Shape, function_of
+from twinopt.families.shapes import NEGLIGIBLE, Axes, Shape, function_of, length_of
 from twinopt.families.subproblem import Subproblem
 from twinopt.families.twin import TwinFormulation
 from twinopt.families.workspace import Workspace
@@ -55,6 +54,6 @@ class ProjectionClassifier(TwinFormulation):
 def _unit_axes(stages: list[Subproblem]) -> tuple[Any, ...]:
     """Each stage's w at length one, unless it is zero to the solver's accuracy."""
     axes = [stage.solution["w"] for stage in stages]
-    lengths = [math.sqrt(max(w @ w, 0)) for w in axes]
+    lengths = [length_of(w) for w in axes]
     floor = max(1e-5 * lengths[0], NEGLIGIBLE / stages[0].arguments[0].scope.space.radius)
     return tuple(w / length for w, length in zip(axes, lengths, strict=True) if length > floor)

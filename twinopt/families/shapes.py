@@ -13,8 +13,24 @@ from twinopt.kernels.basis import Function, Points
 from twinopt.kernels.spaces import Space
 
 _ON_MARGIN = 1 + 1e-4
+_NORM_ACCURACY = 1e-4
+_VISIBLE = 1e-4  # a plane that moves by less is not worth factoring a kernel for
 _ROUNDING = 1e-14  # beside a margin of one
 NEGLIGIBLE = 1e-9  # a w that moves f by less than this over the data is zero
+
+
+def length_of(weights: Any) -> float:
+    """||w||, without the bias of a vector of `augmented`."""
+    if not isinstance(weights, Features):
+        return float(np.linalg.norm(weights))
+    space, coefficients = weights.space, weights.coefficients
+    values = (weights.on_rows - weights.map.augmented * coefficients.sum())[space.span]
+    squared = coefficients[space.span] @ values
+    # Under a huge kernel, c'Kc can be lost in rounding though Kc is not. The features then tell.
+    rounding = np.finfo(float).eps * (coefficients @ coefficients) * space.radius**2
+    if rounding > _NORM_ACCURACY * squared and np.abs(values).max() > _VISIBLE:
+        return float(np.linalg.norm(space.combine(coefficients)))
+    return math.sqrt(max(squared, 0))
 
 
 def function_of(
@@ -32,8 +48,7 @@ def function_of(
     if isinstance(weights, Features) and weights.map.augmented == augmented:
         coefficients = weights.coefficients
         bias = augmented * coefficients.sum()
-        norm = math.sqrt(max(coefficients @ (weights.on_rows - bias), 0))
-        return space.expansion(coefficients, intercept + bias, norm)
+        return space.expansion(coefficients, intercept + bias, length_of(weights))
     weights = np.ravel(weights)
     return space.function(weights[: space.dimension], intercept + augmented * weights[-1])
 
