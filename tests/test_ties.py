@@ -120,10 +120,12 @@ def test_a_plane_that_is_zero_casts_no_vote(route):
 
 
 def test_a_norm_that_is_lost_in_a_huge_kernels_rounding_is_not_taken_for_zero():
-    model = LSTSVM(kernel="poly", gamma=100.0)
-    dense = model.fit(X[:, :2], y).decision_function(NEW[:, :2])
-    conic = model.set_params(solver="CLARABEL").fit(X[:, :2], y).decision_function(NEW[:, :2])
-    assert dense == pytest.approx(conic, rel=1e-3)
+    def cubes(rows):
+        return 1e3 * np.einsum("ni,nj,nk->nijk", *[rows[:, :2]] * 3).reshape(-1, 8)
+
+    kernel = LSTSVM(kernel="poly", gamma=100.0).fit(X[:, :2], y).decision_function(NEW[:, :2])
+    explicit = LSTSVM(kernel="linear").fit(cubes(X), y).decision_function(cubes(NEW))
+    assert kernel == pytest.approx(explicit, rel=1e-3)
 
 
 SPELLINGS = {

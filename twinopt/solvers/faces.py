@@ -124,7 +124,9 @@ def least_norm(face: Kinks, start: np.ndarray, counted: np.ndarray) -> np.ndarra
         return step
     parts = [np.flatnonzero(mask) for mask in (counted, ~counted) if mask.any()]
     ends = [cp.Variable(len(part)) for part in parts]
-    offset, constraints = (face.values - face.matrix @ start) / unit, []
+    # Stated in the step, zero is exactly feasible, however dependent the held rows are.
+    rounding = 1e-12 * (abs(face.matrix) @ np.full(len(start), unit))
+    offset, constraints = np.where(np.abs(face.values) > rounding, face.values / unit, 0.0), []
     touched = (face.matrix != 0).sum(axis=1) > 0
     sides = (face.held, np.isinf(face.upper) & ~face.held, np.isinf(face.lower) & ~face.held)
     for side, sign in zip(sides, (0, 1, -1), strict=True):
@@ -132,12 +134,12 @@ def least_norm(face: Kinks, start: np.ndarray, counted: np.ndarray) -> np.ndarra
             terms = [face.matrix[rows][:, p] @ end for p, end in zip(parts, ends, strict=True)]
             values = sum(terms, cp.Constant(offset[rows]))
             constraints.append(sign * values <= 0 if sign else values == 0)
-    problem = cp.Problem(cp.Minimize(cp.sum_squares(ends[0])), constraints)
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(ends[0] + start[counted] / unit)), constraints)
     result = attempt(problem, Settings())
     if result.certificate.error < np.inf:
         for part, end in zip(parts, ends, strict=True):
             if end.id in {variable.id for variable in problem.variables()}:
-                step[part] = unit * result.value(end) - start[part]
+                step[part] = unit * result.value(end)
     return _polished(face, step) if isinstance(face.matrix, np.ndarray) else step
 
 
