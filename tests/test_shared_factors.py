@@ -4,7 +4,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
 from twinopt.formulations import LSTKSVC, LSTSVM, LapLSTKSVC, TwinKSVC
-from twinopt.solvers.dense import reduction, reuse
+from twinopt.solvers.dense import keys, reduction
 
 X, y = make_blobs(90, centers=4, cluster_std=3, random_state=0)
 WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, len(y))
@@ -29,7 +29,7 @@ def test_planes_with_the_same_squares_share_a_factor(model, factorisations, monk
     def counted(function):
         return lambda matrix: calls.append(1) or function(matrix)
 
-    monkeypatch.setattr(reuse, "_WORTH_ASKING", 0)
+    monkeypatch.setattr(keys, "_WORTH_ASKING", 0)
     for name in ("cholesky", "Whitening"):
         monkeypatch.setattr(reduction, name, counted(getattr(reduction, name)))
     shared = clone(model).fit(X, y, WEIGHTS)

@@ -176,21 +176,36 @@ class Program:
             total += gain * (own if rows is None else own[rows])
         return total
 
-    def moved_to(self, space: Space) -> "Program":
-        """The same statement about the rows of another space, without its constraints' names."""
+    def moved_to(self, space: Space, rows: np.ndarray | None = None) -> "Program":
+        """The same statement about another space, in which its row i is row `rows[i]`."""
+
+        def placed(term: Map) -> Map:
+            source = term.source
+            if rows is not None:
+                source = rows if source is None else rows[source]
+            return Map(space.size, space, term.augmented, source, term.left, term.rows, term.scale)
 
         def moved(affine: Affine) -> Affine:
-            terms = [
-                (variable, Map(space.size, space, *term[2:7]) if term.space else term)
-                for variable, term in affine.terms
-            ]
+            terms = [(id_, placed(term) if term.space else term) for id_, term in affine.terms]
             return Affine(affine.size, terms, affine.offset)
 
-        losses = [
-            Loss(moved(old.affine), old.lower, old.upper, old.softness) for old in self.losses
+        new = {
+            old: Loss(moved(old.affine), old.lower, old.upper, old.softness) for old in self.losses
+        }
+        curves = [
+            replace(old, affine=moved(old.affine), within=old.within and new[old.within])
+            for old in self.curves
         ]
+        bounds = []
+        for old in self.bounds:
+            parts = tuple([(new[loss], gain, own) for loss, gain, own in old.multiplier.parts])
+            multiplier, loss = Multiplier(parts, old.multiplier.shift), new.get(old.loss, old.loss)
+            bounds.append(Bound(old.constraint, old.name, moved(old.affine), multiplier, loss))
         slacks = [Slack(variable, list(map(moved, pieces))) for variable, pieces in self.slacks]
-        program = replace(self, losses=losses, slacks=slacks, bounds=[])
+        program = Program(
+            self.sense, self.constant, self.variables, self.sizes, self.ridge,
+            list(new.values()), curves, bounds, slacks,
+        )  # fmt: skip
         vars(program)["rows"] = self.rows
         return program
 

@@ -91,8 +91,8 @@ class Estimator(BaseEstimator):
         with all_or_nothing(self), single_threaded_blas:
             workspace = None
             if self._formulation.warm_start:
-                workspace = Workspace(memos=getattr(self, "_memos", {}))
-                self._memos = workspace.memos
+                workspace = Workspace(starts=getattr(self, "_starts", {}))
+                self._starts = workspace.starts
             self._fit_to(self._training_set(X, y, sample_weight, X_star), workspace)
             functions = [function for shape in self._shapes for function in shape.functions]
             self._basis = self._basis.pruned(functions)

@@ -68,7 +68,7 @@ class Plan:
         # Tasks near the same classes run in a row, as they may share a factorisation.
         indices = sorted(range(len(self.tasks)), key=lambda i: as_group(self.tasks[i].near))
         rows = sum(len(block) for task in self.tasks for block in task.blocks) / len(self.tasks)
-        warm = self.workspace and self.workspace.memos  # most of the work is then done already
+        warm = self.workspace and self.workspace.starts  # most of the work is then done already
         if rows * min(rows, self.data.space.dimension) < _WORTH_THREADS * (4 if warm else 1):
             outcomes = list(map(self.run_task, indices))
         elif joblib.effective_n_jobs(None) > 1:  # the user has configured a backend

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -15,7 +16,8 @@ from twinopt.families.class_order import class_order
 from twinopt.families.privileged import PrivilegedSpace, of_space
 from twinopt.kernels.functions import Rows
 from twinopt.kernels.spaces import LowRankSpace, Space, kernel_matrix
-from twinopt.numerics.caching import Shared, cached
+from twinopt.numerics.caching import cached
+from twinopt.numerics.store import Store
 
 UNLABELLED = -1
 _NO_ROWS = np.arange(0)
@@ -66,7 +68,7 @@ class Scope:
         self.data = data
         self.rows = np.concatenate([rows, data.rows_of(UNLABELLED)])
         self.space = data.space.restricted(self.rows)
-        self.shared = Shared()
+        self.shared = Store()
 
     def privileged_space(self, source: PrivilegedSpace) -> Space:
         """The part of a privileged space that these rows need."""
@@ -78,10 +80,10 @@ class Scope:
     def with_spaces(self, change: Callable[[Space], Space]) -> "Scope":
         """The same rows, with the main space and each privileged one changed."""
         scope = copy(self)
-        scope.space, scope.shared = change(self.space), Shared()
+        scope.space, scope.shared = change(self.space), Store()
         for source in self.data.privileged:
-            space = change(self.privileged_space(source))
-            scope.shared.values[f"privileged {source.number}"] = space
+            changed = partial(change, self.privileged_space(source))
+            scope.shared.get(f"privileged {source.number}", changed)
         return scope
 
 

@@ -26,6 +26,7 @@ from twinopt.families.solution import Solution, by_name
 from twinopt.families.weighting import depends_on_weights
 from twinopt.families.workspace import Workspace, fingerprint
 from twinopt.numerics.caching import cached
+from twinopt.numerics.store import Store
 from twinopt.printing.derived import derive_dual
 from twinopt.solvers import Certificate
 from twinopt.solvers.checks import check_broadcasts, check_convex
@@ -241,7 +242,13 @@ class Subproblem:
             return self._through_dual()
         program = workspace.program(self) if workspace else self.program()
         if program:
-            result = try_dense(program, self.settings, workspace.memo(self) if workspace else None)
+            if workspace:
+                start = workspace.starts.get(self.name)
+                result = try_dense(program, self.settings, workspace.store, start)
+                workspace.starts[self.name] = result.start
+            else:
+                store = self.arguments[0].scope.space.shared.get("solver", Store)
+                result = try_dense(program, self.settings, store)
             if result.certificate.ok:
                 result = settle_result(result, _ROLES, self.settings.tol)
                 return Solution(result.certificate, program.variables.values(), result.value)

@@ -11,7 +11,8 @@ from twinopt.families.parameters import annotations
 from twinopt.families.placeholders import OUTLINE, portable_program
 from twinopt.families.samples import Samples, Scope
 from twinopt.numerics.caching import Identity
-from twinopt.solvers.dense import Memo, Room
+from twinopt.numerics.store import Store
+from twinopt.solvers.dense import Start
 
 if TYPE_CHECKING:
     from twinopt.families.subproblem import Solution, Subproblem
@@ -65,17 +66,14 @@ class Workspace:
     """Block forms outlive a change of kernel or fold; the rest belongs to one training set."""
 
     programs: dict[Hashable, Program] = field(default_factory=dict)
-    room: Room = field(default_factory=Room)
-    memos: dict[str, Memo] = field(default_factory=dict)
+    store: Store = field(default_factory=Store)
+    starts: dict[str, Start | None] = field(default_factory=dict)
     scopes: dict[frozenset[int], Scope] = field(default_factory=dict)
     solutions: dict[Hashable, "Solution"] = field(default_factory=dict)
     unportable: set[Hashable] = field(default_factory=set)  # not worth trying again
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Workspace, ()
-
-    def memo(self, problem: "Subproblem") -> Memo:
-        return self.memos.setdefault(problem.name, Memo(self.room))
 
     def solution(self, problem: "Subproblem") -> "Solution":
         """Solved once, however often the parameters of other sub-problems change."""

@@ -22,7 +22,7 @@ from twinopt.invariance.wrapper import GroupWrapper, arguments
 from twinopt.kernels.basis import Points
 from twinopt.kernels.functions import Rows
 from twinopt.kernels.spaces import KernelSpace, Space, SurfaceSpace
-from twinopt.numerics.caching import Shared
+from twinopt.numerics.store import Store
 
 _TIE = 1e-9  # losses are of the order of the margin, 1
 
@@ -32,7 +32,7 @@ def _holding(space: Space, X: Rows) -> Space:
     if isinstance(space, KernelSpace):
         return KernelSpace(X, space.kernel)
     moved = copy(space)
-    moved.X, moved.shared, moved.factored = X, Shared(), Shared()
+    moved.X, moved.shared, moved.factored = X, Store(), Store()
     if isinstance(space, SurfaceSpace):  # its norms come from the rows that are its basis
         vars(moved)["function"] = space.function
     return moved
@@ -129,7 +129,7 @@ class LatentGroup(GroupWrapper):
             chosen = np.where(improves, losses.argmin(axis=0), chosen)
             moved = each_by_its_own(self._elements, chosen, X)
             data = replace(data, X=moved, space=_holding(space, moved))
-            workspace = Workspace(programs=workspace.programs, memos=workspace.memos)
+            workspace = Workspace(programs=workspace.programs, starts=workspace.starts)
         self.objectives_, self.n_iter_ = np.array(objectives), len(objectives)
         self.elements_ = np.zeros(inputs.X.shape[0], int)
         self.elements_[data.origin] = chosen

@@ -13,9 +13,9 @@ from twinopt.kernels.basis import Basis, Function
 from twinopt.kernels.definiteness import axes_above_rounding, is_semidefinite
 from twinopt.kernels.functions import Kernel, Linear, Precomputed, Rows, dense
 from twinopt.numerics import memory
-from twinopt.numerics.caching import Latest, Shared
 from twinopt.numerics.linalg import gram_factor, squared_norms, whiten
 from twinopt.numerics.loops import combine_rows, mirror_lower
+from twinopt.numerics.store import Store
 from twinopt.numerics.threads import chunks, map_threads
 
 LOW_RANK_REMEDY = "Set n_components (a few thousand, say) for a low-rank kernel, or use fewer rows."
@@ -65,9 +65,8 @@ class Space:
         self.size, self.dimension = X.shape
         self.span = np.arange(self.size)  # the rows a sub-problem may touch
         self.basis = Basis()
-        self.shared = Shared()
-        self.factored = Shared()  # what a restriction to some rows does not share
-        self.latest = Latest()  # a solver's factorisation
+        self.shared = Store()
+        self.factored = Store()  # what a restriction to some rows does not share
 
     def _matrix(self) -> Rows:
         return self.X
@@ -82,10 +81,6 @@ class Space:
     @property
     def gram(self) -> np.ndarray:
         return self.shared.get("gram", self._gram)
-
-    def owns(self, gram: np.ndarray) -> bool:
-        """Whether that is this space's Gram matrix."""
-        return gram is self.shared.values.get("gram")
 
     @property
     def prefers_gram(self) -> bool:
@@ -139,7 +134,7 @@ class KernelSpace(Space):
         self.dimension = self.size
         self.basis = Basis(kernel, kernel.basis(X, self.span))
         if gram is not None:
-            self.shared.values["gram"] = gram
+            self.shared.get("gram", lambda: gram)
 
     def _gram(self) -> np.ndarray:
         return kernel_matrix(self.kernel, self.X, self.basis.rows, symmetric=True)
@@ -183,7 +178,7 @@ class KernelSpace(Space):
         if len(rows) == self.dimension:
             return self
         smaller = copy(self)
-        smaller.span, smaller.dimension, smaller.factored = np.sort(rows), len(rows), Shared()
+        smaller.span, smaller.dimension, smaller.factored = np.sort(rows), len(rows), Store()
         return smaller
 
     def function(self, weights: np.ndarray, intercept: float) -> Function:

@@ -1,7 +1,6 @@
 """Values computed on first use."""
 
-import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
@@ -18,38 +17,6 @@ class cached(Generic[Value]):
             return self  # type: ignore[return-value]
         value = vars(instance)[self.compute.__name__] = self.compute(instance)
         return value
-
-
-class Shared:
-    """Values computed once between threads, and again after pickling."""
-
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self.values: dict[Hashable, Any] = {}
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Shared, ()
-
-    def get(self, name: Hashable, compute: Callable[[], Any]) -> Any:
-        with self.lock:
-            if name not in self.values:
-                self.values[name] = compute()
-            return self.values[name]
-
-
-class Latest:
-    """The value last asked for, kept in case the next caller, on any thread, wants the same."""
-
-    def __init__(self) -> None:
-        self.lock, self.kept = threading.Lock(), dict[Hashable, Shared]()
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Latest, ()
-
-    def get(self, key: Hashable, compute: Callable[[], Any]) -> Any:
-        with self.lock:
-            self.kept = {key: (cell := self.kept.get(key) or Shared())}
-        return cell.get(None, compute)
 
 
 class Identity:

@@ -20,11 +20,11 @@ from twinopt.kernels.functions import Gaussian, Polynomial
 from twinopt.kernels.spaces import KernelSpace, kernel_matrix
 from twinopt.numerics import memory
 from twinopt.numerics.caching import cached
+from twinopt.numerics.store import Store
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.selection.candidates import Group, Parameters, configured, final_step, shares_work
 from twinopt.selection.failures import described
 from twinopt.selection.folds import Fold, Scoring
-from twinopt.solvers.dense import Room
 
 _KEPT_FLOATS = 2**26  # of factorisations, or of kernel values on test rows
 _WORTH_SLICING = 48  # with fewer features, a kernel value is computed faster than it is fetched
@@ -66,7 +66,9 @@ class _SharedFold:
         self.fold, self.model = fold, final_step(estimator)[1]
         self.pipeline = fold.fit(_ending_in(estimator, _Receiver(self.model)))
         self.data: TrainingSet = final_step(self.pipeline)[1].data_
-        self.workspace = Workspace(programs, Room(min(_KEPT_FLOATS, memory.available_bytes() / 32)))
+        self.workspace = Workspace(
+            programs, Store(min(_KEPT_FLOATS, memory.available_bytes() / 32))
+        )
         if estimator is self.model:
             whole.lend_to(self.data, fold.rows)
 

@@ -14,12 +14,13 @@ from twinopt.blocks.limits import at_zero_cost, with_limits_taken
 from twinopt.blocks.program import Point
 from twinopt.errors import FormulationError, NotBlockForm
 from twinopt.numerics import memory
+from twinopt.numerics.store import Store
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.solvers.certificate import Certificate, Status
 from twinopt.solvers.checks import check_convex
 from twinopt.solvers.cones import ConicForm
 from twinopt.solvers.conic import solve_conic
-from twinopt.solvers.dense import Memo, gram_variables, solve_dense, suits
+from twinopt.solvers.dense import Start, gram_variables, solve_dense, suits
 from twinopt.solvers.settings import TOL, Settings
 
 _FLOATS_PER_CONIC_ENTRY = 25  # cvxpy's copies of the data, and the solver's factor
@@ -33,6 +34,7 @@ class DenseResult:
     certificate: Certificate
     point: Point
     row_multipliers: np.ndarray
+    start: Start | None = None  # for a later solve of a similar problem
 
     def value(self, variable: cp.Variable) -> Any:
         if variable.id not in self.point:
@@ -86,11 +88,16 @@ def dense_program(problem: cp.Problem, settings: Settings) -> Program | None:
     return program if suits(program) else None
 
 
-def try_dense(program: Program, settings: Settings, memo: Memo | None = None) -> DenseResult:
-    solved = solve_dense(program, settings.tol, settings.max_iter, memo)
+def try_dense(
+    program: Program, settings: Settings, store: Store | None = None, start: Start | None = None
+) -> DenseResult:
+    """`store` keeps reductions and factors for other problems. An unfit `start` is ignored."""
+    solved = solve_dense(program, settings.tol, settings.max_iter, store, start)
     if not solved[0].ok and not settings.max_iter and gram_variables(program):
         # A Gram matrix squares the condition number, which explicit features do not.
-        solved = solve_dense(program, settings.tol, None, None, by_gram=False)
+        return DenseResult(
+            program, *solve_dense(program, settings.tol, None, by_gram=False)[:3], start
+        )
     return DenseResult(program, *solved)
 
 

@@ -5,8 +5,9 @@ variables, and the others are stacked in x. Linear rows have known multipliers; 
 free ones, which one Cholesky factor eliminates. Last, x is whitened. The boxed rows are left.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,18 +17,25 @@ from twinopt.kernels.spaces import LOW_RANK_REMEDY
 from twinopt.numerics import memory
 from twinopt.numerics.caching import cached
 from twinopt.numerics.linalg import cholesky, row_products, whiten
+from twinopt.numerics.store import Store
 from twinopt.numerics.threads import checkpoint, chunks
-from twinopt.solvers.dense import reuse
 from twinopt.solvers.dense.box_dual import BoxDual
 from twinopt.solvers.dense.elimination import gram_term
 from twinopt.solvers.dense.hessian import GramTerm, Hessian
+from twinopt.solvers.dense.keys import factor_key, whitening_key
 from twinopt.solvers.dense.whitening import Whitening
 
 
 class Reduction:
     """The matrices of the dual. They do not depend on offsets or on the multipliers' bounds."""
 
-    def __init__(self, program: Program, eliminated: list[int]) -> None:
+    def __init__(self, program: Program, eliminated: list[int], store: Store | None = None) -> None:
+        def shared(key: Hashable, compute: Callable[[], Any], side: int) -> Any:
+            if store is None or key is None:
+                return compute()
+            # Only the latest factor is kept here: the reductions that use one count its size.
+            return store.get("factors", Store).get(key, compute, side**2)
+
         self.eliminated = [variable in eliminated for variable in program.sizes]
         self.grams = Hessian(
             [gram_term(program, variable) for variable in eliminated], program.size
@@ -45,13 +53,14 @@ class Reduction:
             if len(squares) > 1 and not self.width:  # an order that sub-problems have in common
                 picks = self.grams.terms[0].picks[self.square_rows]
                 self.square_rows = self.square_rows[np.argsort(picks, kind="stable")]
-            factor = partial(self._factor, program)
-            self.factor = reuse.gram_factor(program, self.grams, self.square_rows, factor)
+            rows, alone = self.square_rows, store is not None and len(eliminated) == 1
+            key = factor_key(program, eliminated[0], self.grams.terms[0], rows) if alone else None
+            self.factor = shared(key, partial(self._factor, program), len(rows))
         self.matrix = self._stacked(boxed, columns)
         if self.width:
             whitened = partial(self._whitening, program, squares, columns)
-            own = self.factor is not None
-            self.whitening = whitened() if own else reuse.whitening(program, columns, whitened)
+            key = whitening_key(program, columns) if store and self.factor is None else None
+            self.whitening: Whitening = shared(key, whitened, self.width)
             self.whitening.overwrite(self.matrix, self._band_height)
             self.rank = self.whitening.rank
 

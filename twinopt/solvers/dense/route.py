@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from twinopt.blocks.program import Point, Program
+from twinopt.numerics.store import Store
 from twinopt.solvers.certificate import Certificate
 from twinopt.solvers.dense.box_dual import BoxDual, Iterate
 from twinopt.solvers.dense.certify import certify
 from twinopt.solvers.dense.elimination import gram_variables
-from twinopt.solvers.dense.memo import Memo
+from twinopt.solvers.dense.keys import reduction_key
 from twinopt.solvers.dense.proximal import maximise
 from twinopt.solvers.dense.reduction import Reduction
 from twinopt.solvers.dense.screening import screened
+from twinopt.solvers.dense.start import Start
 
 _ITERATIONS = 2000
 
@@ -54,21 +56,37 @@ def _backed_off(dual: BoxDual, iterate: Iterate, tol: float) -> BoxDual | None:
     return dual._replace(rows=rows)
 
 
+def _reduction(
+    program: Program, store: Store | None, by_gram: bool
+) -> tuple[Reduction, int | None]:
+    """With a name for it, if it is one that the store may keep."""
+
+    def reduce() -> Reduction:
+        return Reduction(program, gram_variables(program) if by_gram else [], store)
+
+    if store is None or store.floats <= 0:
+        return reduce(), None
+    layout, _ = key = reduction_key(program)
+    return store.get(key, reduce, lambda reduction: reduction.floats, kind=layout), hash(key)
+
+
 def solve_dense(
-    program: Program, tol: float, max_iter: int | None, memo: Memo | None, by_gram: bool = True
-) -> tuple[Certificate, Point, np.ndarray]:
-    """The certificate, the variables that were not folded, and the multipliers of all rows."""
-    memo = memo or Memo()
-    key = memo.key(program)
+    program: Program,
+    tol: float,
+    max_iter: int | None,
+    store: Store | None = None,
+    start: Start | None = None,
+    by_gram: bool = True,
+) -> tuple[Certificate, Point, np.ndarray, Start]:
+    """The certificate, the unfolded variables, the multipliers of all rows, and the next start."""
+    start = start or Start({})
     # The last digits cost a step or two, and make the result independent of the start.
     goal = (tol * 1e-4, tol, max_iter or _ITERATIONS)
     try:
         with np.errstate(all="ignore"):  # an unbounded problem overflows, and fails its certificate
-            reduction = memo.reductions.get(key) or Reduction(
-                program, gram_variables(program) if by_gram else []
-            )
-            if start := memo.start(key, reduction, program):
-                iterate, iterations = maximise(reduction.dual(program), start, *goal)
+            reduction, name = _reduction(program, store, by_gram)
+            if guess := start.iterate(name, reduction, program):
+                iterate, iterations = maximise(reduction.dual(program), guess, *goal)
             else:
                 iterate, iterations = screened(reduction, program, *goal)
             point, multipliers = reduction.solution(program, *iterate)
@@ -85,9 +103,9 @@ def solve_dense(
                 point, multipliers = reduction.solution(program, *iterate)
                 certificate = certify(program, point, multipliers, tol, iterations + made)
     except np.linalg.LinAlgError:
-        return Certificate("failed", "dense"), {}, np.zeros(0)
+        return Certificate("failed", "dense"), {}, np.zeros(0), start
     if certificate.ok:
-        memo.keep(key, reduction, program, iterate)
+        start = start.after(name, reduction, program, iterate)
     elif iterations >= goal[2]:
         certificate = replace(certificate, status="iteration_limit")
-    return certificate, point, multipliers
+    return certificate, point, multipliers, start
