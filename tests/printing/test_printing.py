@@ -11,27 +11,14 @@ import pytest
 import textbook
 from hypothesis import given, settings
 from problems import problems
+from typed import plain, squeezed
 
 from benchmarks.pinball import PinballTSVM
 from twinopt import derive_dual, formulations, latex
-from twinopt.families.display import model_derivation
 from twinopt.formulations import SVM, TBSVM, TWSVM, SVMPlus
 from twinopt.printing.derivation import derivation
 
 MODELS = [getattr(formulations, name)() for name in formulations.__all__]
-
-
-def plain(tex):
-    """LaTeX as it would be typed in an email."""
-    tex = re.sub(r"\\(begin|end)\{aligned\}|\\(left|right|q?quad|text|operatorname|,)|&", "", tex)
-    tex = re.sub(r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"\1/\2", tex.replace(r"\mathbf{1}", "e"))
-    for old, new in {r"^{\top}": "'", r"\lVert": "|", r"\rVert": "|", r"\\": ";"}.items():
-        tex = tex.replace(old, new)
-    return re.sub(r"[\\{}\s]", "", tex.replace(r"\le", "<=").replace(r"\ge", ">="))
-
-
-def squeezed(text):
-    return text.replace(" ", "")
 
 
 DUALS = {
@@ -77,7 +64,7 @@ def test_textbook_duals(name):
 
 
 def test_all_four_parts_of_a_model():
-    shown = model_derivation(TBSVM(C=3.0))
+    shown = derivation(TBSVM(C=3.0))
     assert plain(shown.primal).startswith(
         squeezed("min_z,xi 1/2|Hz|^2 + fracreg2|z|^2 + Ce'xi; s.t. e + Gz <= xi [alpha]; xi >= 0")
     )
@@ -98,7 +85,7 @@ def test_all_four_parts_of_a_model():
         (SVM(), "e'alpha - 1/2 |X'(y odot alpha)|^2; s.t. y'alpha = 0 [b]"),
         (
             SVMPlus(),
-            "e'(alpha - C^*e + beta_1) = 0 [b^*_1]; y'alpha = 0 [b]; 0 <= alpha <= C^*theta e",
+            "e'(alpha - C^*e + beta_1) = 0 [b^*_1]; y'alpha = 0 [b]; 0 <= alpha <= cap",
         ),
         (SVMPlus(spaces=[[0], [1]], C_star=[1, 2]), "e'(alpha - C^*_2 e + beta_2) = 0"),
         (TWSVM(reg=0), "G (H'H)^-1 G'"),
@@ -106,13 +93,13 @@ def test_all_four_parts_of_a_model():
 )
 def test_models_show_parameters_by_name(model, expected):
     before = repr(model)
-    assert squeezed(expected) in plain(model_derivation(model).dual)
+    assert squeezed(expected) in plain(derivation(model).dual)
     assert repr(model) == before
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 def test_no_number_of_the_made_up_data_shows(model):
-    assert not re.search(r"\d\d|\d\.\d", str(model_derivation(model)))
+    assert not re.search(r"\d\d|\d\.\d", str(derivation(model)))
 
 
 def test_arrays_are_named_by_their_entries_or_given_letters():
@@ -173,7 +160,7 @@ def test_anything_else_is_refused():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_everything_compiles(tmp_path):
     shown = [derivation(problem()) for problem in (*textbook.TEXTBOOK, awkward)]
-    shown += map(model_derivation, MODELS)
+    shown += map(derivation, MODELS)
 
     @settings(max_examples=20)
     @given(problems(curved=True))

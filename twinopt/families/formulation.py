@@ -1,7 +1,7 @@
 """What every formulation shares: its parameters, and the three methods that hold its maths."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, dataclass_transform
+from typing import Annotated, Any, ClassVar, Literal, dataclass_transform
 
 import cvxpy as cp
 import numpy as np
@@ -18,9 +18,6 @@ from twinopt.families.subproblem import Solution, Subproblem
 from twinopt.families.workspace import Workspace
 from twinopt.kernels.basis import Function
 from twinopt.solvers.settings import TOL
-
-if TYPE_CHECKING:
-    from twinopt.printing.derivation import Derivation
 
 _as_parameters = dataclass(kw_only=True, repr=False, eq=False)
 
@@ -112,11 +109,6 @@ class Formulation(_Declarative, Estimator):
         name, workspace = self._preparing
         pilot = self._with(form="auto")
         return Subproblem(pilot, arguments, f"the first pass of {name}", workspace).solution
-
-    def _derivation(self) -> "Derivation":
-        from twinopt.families.display import model_derivation  # a fit needs none of the printing
-
-        return model_derivation(self)
 
     def _defined_in(self, method: str) -> int:
         return next(depth for depth, cls in enumerate(type(self).__mro__) if method in vars(cls))

@@ -8,6 +8,7 @@ import cvxpy as cp
 
 from twinopt.duality.derive import LagrangeDual
 from twinopt.printing.layout import Line, aligned, legend, problem_lines
+from twinopt.printing.models import statements, wrapped
 from twinopt.printing.steps import derived_lines
 from twinopt.printing.transcription import Transcriber
 from twinopt.text import latex_text
@@ -87,9 +88,11 @@ def derivation(primal: Any, names: Mapping[str, Any] | None = None) -> Derivatio
     """
     if isinstance(primal, cp.Problem):
         return derivation_in(Transcriber(names), primal)
-    if not hasattr(primal, "_derivation") or isinstance(primal, type):
+    if not (layers := wrapped(primal)):
         raise TypeError(f"Expected a cvxpy Problem or a twinopt model, not {primal!r}.")
-    return primal._derivation()
+    title = " of ".join(type(layer).__name__ for layer in layers)
+    statement = next(statements(layers[-1]))
+    return derivation_in(statement.notation, statement.primal, title)
 
 
 def latex(problem: Any, names: Mapping[str, Any] | None = None) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
 from typing import Any
 
 import cvxpy as cp
@@ -15,10 +14,9 @@ from twinopt.duality.cone_reader import DIAGONAL
 from twinopt.duality.lagrangian import unused
 from twinopt.printing.algebra import TRACE_STEP, contracted, diagonal, grouped, product, raised
 from twinopt.printing.formula import IDENTITY, ONE, ONES_VECTOR, Formula, Matrix, Symbol
-from twinopt.printing.typesetting import as_fraction, bracketed, chain_tex, name_tex
+from twinopt.printing.typesetting import bracketed, chain_tex, name_tex
 
-_DATA_LETTERS = ("khg", "cdpqra", "ABDEFM")  # for scalars, vectors and matrices
-_LARGEST_COUNT = 200_000  # the square of a block's size
+DATA_LETTERS = ("khg", "cdpqra", "ABDEFM")  # for scalars, vectors and matrices
 _VARIABLE_LETTERS = ("tsr", "xyzuv", "XYZUV")
 
 
@@ -28,6 +26,10 @@ class Written(cp.Constant):
     def __init__(self, value: Any, formula: Formula) -> None:
         super().__init__(value)
         self.formula = formula
+
+    def is_zero(self) -> bool:
+        """cvxpy drops a zero from a sum."""
+        return not self.formula.terms
 
 
 def rank(shape: tuple[int, ...]) -> int:
@@ -65,7 +67,9 @@ def _equal(first: Any, second: Any) -> bool:
     return np.array_equal(first, second)
 
 
-def _named(name: str, shape: tuple[int, ...], varies: bool, symmetric: bool = False) -> Formula:
+def named(
+    name: str, shape: tuple[int, ...], varies: bool = False, symmetric: bool = False
+) -> Formula:
     tex = name_tex(name)
     if rank(shape) == 2 or is_row(shape):
         return Formula.product(Matrix(tex, varies, symmetric))
@@ -77,20 +81,18 @@ class Notation:
 
     Attributes
     ----------
-    scalars : dict
-        Formulas for floats that are known by their value.
-    sizes : dict
-        Numbers of rows and their symbols, each by a prime factor that no other number has.
+    known : dict
+        Formulas for particular constants of the problem, by their `id`.
     meanings : dict
         What some symbols stand for, by their LaTeX, to be listed if they are used.
     is_generic : bool
         Whether the data is made up, so that no size or computed number may be shown.
     """
 
-    def __init__(self, names: Mapping[str, Any] | None = None, is_generic: bool = False) -> None:
-        self.is_generic = is_generic
-        self.scalars: dict[float, Formula] = {}
-        self.sizes: dict[int, tuple[int, Formula]] = {}
+    is_generic = False
+
+    def __init__(self, names: Mapping[str, Any] | None = None) -> None:
+        self.known: dict[Any, Formula] = {}
         self.meanings: dict[str, str] = {}
         self.taken: set[str] = set()
         self.leaves: dict[Any, Formula] = {}
@@ -104,7 +106,7 @@ class Notation:
     def name(self, name: str, value: Any, meaning: str | None = None) -> Formula:
         """Write any array with these entries by this name."""
         self.taken.add(name)
-        formula = _named(name, value.shape, False)
+        formula = named(name, value.shape)
         self.arrays.append((_comparable(value), formula.T if is_row(value.shape) else formula))
         if meaning:
             self.meanings[name_tex(name)] = meaning
@@ -125,6 +127,8 @@ class Notation:
     def leaf(self, leaf: cp.Expression) -> Formula:
         if isinstance(leaf, Written):
             return leaf.formula
+        if id(leaf) in self.known:
+            return self.known[id(leaf)]
         if isinstance(leaf, FeatureConstant):
             return self.features(leaf.features)
         name, varies = own_name(leaf), isinstance(leaf, cp.Variable)
@@ -132,49 +136,28 @@ class Notation:
             return self.array(leaf.value) if name is None else self._constant(name, leaf.value)
         if leaf.id not in self.leaves:
             name = name or self.letter(
-                (_VARIABLE_LETTERS if varies else _DATA_LETTERS)[rank(leaf.shape)]
+                (_VARIABLE_LETTERS if varies else DATA_LETTERS)[rank(leaf.shape)]
             )
-            self.leaves[leaf.id] = _named(
+            self.leaves[leaf.id] = named(
                 name, leaf.shape, varies, leaf.ndim == 2 and leaf.is_symmetric()
             )
         return self.leaves[leaf.id]
 
     def _constant(self, name: str, value: Any) -> Formula:
-        uniform = self._uniform(value) if self.is_generic else None
-        if uniform and any(term.scalars for term in uniform.terms):  # says more than the name does
-            return self.array(value)
         namesakes = self.namesakes.setdefault(name, [])
         shown = next((shown for shown, known in namesakes if _equal(known, value)), None)
         if shown is None:
             shown = unused(name, self.taken) if namesakes else name
             namesakes.append((shown, value))
-        if self.is_generic:
-            self.meanings.setdefault(name_tex(shown), self._description(value))
-        return _named(shown, value.shape, False)
+        return named(shown, value.shape)
 
-    def _counted(self, fraction: Fraction) -> Formula | None:
-        """The fraction with any of `sizes` in it by name, if the rest of it is simple."""
-        formula = ONE
-        for prime, (size, symbol) in self.sizes.items():
-            while fraction.numerator % prime == 0:
-                fraction, formula = fraction / size, formula @ symbol
-            while fraction.denominator % prime == 0:
-                fraction, formula = fraction * size, formula @ raised(symbol, -1)
-        is_simple = max(abs(fraction.numerator), fraction.denominator) <= 100
-        return Formula.number(float(fraction)) @ formula if is_simple else None
+    def count(self, size: int) -> Formula:
+        """A number of entries."""
+        return Formula.number(size)
 
-    def _uniform(self, value: Any) -> Formula | None:
-        """The formula of the one number that fills an array, unless the data made it."""
-        if sp.issparse(value) or np.iscomplexobj(value) or len(numbers := np.unique(value)) != 1:
-            return None
-        number = float(numbers[0])
-        if self.is_generic:
-            for known, formula in [(1.0, ONE), *self.scalars.items()]:
-                multiple = as_fraction(number / known, _LARGEST_COUNT)
-                if multiple and (factor := self._counted(multiple)):
-                    return factor @ formula
-        is_computed = self.is_generic and float(f"{number:.6g}") != number
-        return None if is_computed else Formula.number(number)
+    def is_fixed(self, length: int) -> bool:
+        """Whether places along an axis of this length may be shown by number."""
+        return True
 
     def array(self, value: Any) -> Formula:
         """Numbers, dense or sparse."""
@@ -189,22 +172,23 @@ class Notation:
                 return formula if _equal(known, value) else formula.T
         if ndim == 2 and _equal(value, sp.eye_array(value.shape[0], format="csr")):
             return IDENTITY
-        if (entry := self._uniform(value)) is not None:
-            return entry @ [ONE, ONES_VECTOR, ONES_VECTOR @ ONES_VECTOR.T][ndim]
-        return self.name(self.letter(_DATA_LETTERS[ndim]), value, self._description(value))
+        if not sp.issparse(value) and np.isrealobj(value) and len(entries := np.unique(value)) == 1:
+            ones = [ONE, ONES_VECTOR, ONES_VECTOR @ ONES_VECTOR.T][ndim]
+            return Formula.number(entries[0]) @ ones
+        return self.name(self.letter(DATA_LETTERS[ndim]), value, self.description(value))
 
-    def _description(self, value: Any) -> str:
-        if self.is_generic:
-            kind = ("number", "vector", "matrix")[rank(value.shape)]
-            return rf"\text{{ is a {kind} that the model computes}}"
+    def description(self, value: Any) -> str:
         field = r"\mathbb{C}" if np.iscomplexobj(value) else r"\mathbb{R}"
         size = r" \times ".join(map(str, value.shape))
         return rf"\in {field}^{{{size}}}"
 
+    def matrix_named(self, name: str) -> Formula:
+        return Formula.product(Matrix(name_tex(name)))
+
     def features(self, features: Features) -> Formula:
         if features.name:
-            named = Formula.product(Matrix(name_tex(features.name)))
-            rows = named if features.ndim == 2 else _named(features.name, (2,), False).T
+            matrix = features.ndim == 2
+            rows = self.matrix_named(features.name) if matrix else named(features.name, (2,)).T
         elif features.map.path is not None:
             rows = self.map(features.map)
         else:
@@ -215,7 +199,7 @@ class Notation:
         """The matrix that picks these rows."""
         if height == 1:
             return ONES_VECTOR if len(rows) > 1 else ONE
-        if len(rows) == 1 and not self.is_generic:
+        if len(rows) == 1 and self.is_fixed(height):
             return Formula.product(Matrix(f"e_{{{rows[0] + 1}}}", flipped=True))
         if np.array_equal(rows, np.arange(height)):
             return ONE
@@ -230,7 +214,7 @@ class Notation:
             return "all rows but the last"
         if np.array_equal(rows, [height - 1]):
             return "the last row"
-        if self.is_generic or not len(rows):
+        if not (len(rows) and self.is_fixed(height)):
             return "some rows"
         if (np.diff(rows) == 1).all():
             return f"rows {rows[0] + 1} to {rows[-1] + 1}"
@@ -244,7 +228,7 @@ class Notation:
         formula = diagonal(self.array(term.scale))
         for step in term.path:
             if isinstance(step, Selection):  # which may spread a scalar under a sum
-                formula = contracted(formula, self.selection(*step), self.array(len(step.rows)))
+                formula = contracted(formula, self.selection(*step), self.count(len(step.rows)))
             else:
                 formula = product(formula, self._step(step))
         return formula
@@ -253,7 +237,7 @@ class Notation:
         if step is DIAGONAL:
             return Formula.product(TRACE_STEP)
         if isinstance(step, str):
-            return Formula.product(Matrix(name_tex(step)))
+            return self.matrix_named(step)
         if isinstance(step, Diagonal):
             return diagonal(self.array(step.scale))
         if isinstance(step, Root):

@@ -5,27 +5,35 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.quad_form import QuadForm
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from twinopt.blocks.affine import Coefficient, Map, filled, is_scalar
-from twinopt.blocks.program import Loss
+from twinopt.blocks.affine import Coefficient, Map, Root, filled, is_scalar
+from twinopt.blocks.expressions import REARRANGEMENTS, origins
+from twinopt.blocks.program import Loss, Program
 from twinopt.duality.cone_reader import ConeReader
 from twinopt.duality.curvature import Inverse
 from twinopt.duality.elimination import Curvature
 from twinopt.duality.lagrangian import Numbers
+from twinopt.kernels.functions import dense
 from twinopt.printing import algebra
 from twinopt.printing.algebra import closed, diagonal, entrywise, product, raised
-from twinopt.printing.formula import IDENTITY, ONE, ONES_VECTOR, Formula, Matrix, added
+from twinopt.printing.formula import IDENTITY, ONE, ONES, ONES_VECTOR, Formula, Matrix, added
 from twinopt.printing.notation import Notation, Written
 from twinopt.printing.transcription import Transcriber
 from twinopt.printing.typesetting import name_tex, tex, width
 
 _LONGEST_INVERSE = 16  # letters
+_NOT_ZERO = 1e-3  # for a formula that vanishes by chance, whose terms the reader would drop
 
 
 def _spread(formula: Formula, size: int) -> Formula:
     """A scalar's formula, or a vector's, over that many rows."""
     return formula @ ONES_VECTOR if formula.is_scalar and size > 1 else formula
+
+
+def _has_symbols(formula: Formula) -> bool:
+    return any(term.scalars or set(term.chain) - {ONES} for term in formula.terms)
 
 
 class Symbolic(NDArrayOperatorsMixin):
@@ -35,6 +43,8 @@ class Symbolic(NDArrayOperatorsMixin):
         self.value, self.notation = np.asarray(value), notation
         self.formula = closed(formula) if self.value.size == 1 else formula
         self.ndim = self.value.ndim
+        if self.value.size == 1 and not self.value.any() and _has_symbols(formula):
+            self.value = self.value + _NOT_ZERO
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.value, dtype=dtype, copy=copy)
@@ -50,7 +60,7 @@ class Symbolic(NDArrayOperatorsMixin):
     def sum(self) -> "Symbolic":
         size = self.value.size
         formula = (
-            algebra.summed(self.formula, self.notation.array(size)) if size > 1 else self.formula
+            algebra.summed(self.formula, self.notation.count(size)) if size > 1 else self.formula
         )
         return Symbolic(self.value.sum(), formula, self.notation)
 
@@ -66,7 +76,7 @@ class Symbolic(NDArrayOperatorsMixin):
         return Symbolic(term.adjoint(filled(self.value, term.height)), formula, self.notation)
 
     def _under(self, matrix: Formula, width: int) -> Formula:
-        return algebra.contracted(matrix, _spread(self.formula, width), self.notation.array(width))
+        return algebra.contracted(matrix, _spread(self.formula, width), self.notation.count(width))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         value = getattr(ufunc, method)(*map(np.asarray, inputs), **options)
@@ -85,21 +95,65 @@ class Symbolic(NDArrayOperatorsMixin):
         return Symbolic(value, formula, self.notation)
 
 
+class _CountingProgram(Program):
+    notation: Notation
+
+    def add_constant(self, entries: Coefficient, size: int) -> None:
+        if is_scalar(entries):
+            entries, size = entries * Symbolic(size, self.notation.count(size), self.notation), 1
+        super().add_constant(entries, size)
+
+
 class SymbolReader(ConeReader):
+    """Wherever the plain reader would turn a coefficient into bare numbers, this one does not."""
+
     def __init__(self, notation: Transcriber) -> None:
         super().__init__()
-        self.notation = notation
+        self.program = _CountingProgram()
+        self.notation = self.program.notation = notation
 
     def coefficient(self, expr: cp.Expression) -> Coefficient:
         value = super().coefficient(expr)
         if isinstance(value, Symbolic):  # a promoted scalar
             return value
-        return Symbolic(value, self.notation.entries(expr), self.notation)
+        formula = self.notation.entries(expr)
+        if (
+            self.notation.is_generic
+            and np.ndim(value)
+            and any(t.chain != (ONES,) for t in formula.terms)
+        ):
+            # Made-up entries may be zero, or all equal, where real ones are not.
+            value = np.where(value, value, np.copysign(_NOT_ZERO, value.sum() + 0.0))
+            value = value * (1 + _NOT_ZERO * np.cos(np.arange(len(value))))
+        return Symbolic(value, formula, self.notation)
+
+    def cost(self, expr: cp.Expression, weight: Coefficient) -> None:
+        if type(expr) not in REARRANGEMENTS or expr.is_affine():
+            return super().cost(expr, weight)
+        for arg, origin in zip(expr.args, origins(expr), strict=True):
+            rows = np.flatnonzero(origin >= 0)
+            own = weight if is_scalar(weight) or len(rows) == expr.size else weight[rows]
+            if not (is_scalar(own) and np.array_equal(np.sort(origin[rows]), np.arange(arg.size))):
+                own = self.gathered(own, origin[rows], arg.size)
+            self.cost(arg, own.sum() if arg.size == 1 and not is_scalar(own) else own)
+
+    def quad_form(self, expr: QuadForm, weight: Coefficient) -> bool:
+        vector, matrix = expr.args
+        diagonal = np.diag(dense(matrix.value)) if matrix.is_constant() else np.zeros(1)
+        is_diagonal = diagonal.min() > 0 and np.count_nonzero(dense(matrix.value)) == len(diagonal)
+        if not (is_diagonal and vector.is_affine() and weight > 0):
+            return super().quad_form(expr, weight)
+        if self.notation.expression(matrix).terms == IDENTITY.terms:
+            self.squares(self.affine(vector), 2.0 * weight)
+        else:
+            rows = self.affine(vector).after(np.diag(np.sqrt(diagonal)), Root(matrix))
+            self.soft_loss(rows, -np.inf, np.inf, 2.0 * weight)
+        return True
 
     def gathered(self, weights: Coefficient, rows: np.ndarray, size: int) -> Coefficient:
         picker = self.notation.selection(rows, size)
         spread = _spread(self.notation.array(weights), len(rows))
-        formula = algebra.contracted(picker.T, spread, self.notation.array(len(rows)))
+        formula = algebra.contracted(picker.T, spread, self.notation.count(len(rows)))
         return Symbolic(super().gathered(weights, rows, size), formula, self.notation)
 
 
@@ -145,7 +199,7 @@ class Symbols(Numbers):
         maps = [added(map(self.notation.map, loss.affine.maps(id_))) for id_ in ids]
         rows = algebra.stacked([maps], 2) if maps[1:] else algebra.grouped(maps[0])
         weighted = diagonal(self.notation.array(1 / loss.softness)) @ rows
-        return algebra.contracted(rows.T, weighted, self.notation.array(loss.affine.size))
+        return algebra.contracted(rows.T, weighted, self.notation.count(loss.affine.size))
 
     def _ridge(self, curvature: Curvature) -> Formula:
         ridges = [

@@ -111,7 +111,7 @@ class Transcriber(Notation):
             return self._shaped(self._entrywise_product(expr), shape)
         if kind is MulExpression:
             first, second = map(self.expression, args)
-            count = self.array(args[0].shape[-1] if args[0].ndim else 1)
+            count = self.count(args[0].shape[-1] if args[0].ndim else 1)
             formula = algebra.contracted(first.T if args[0].ndim == 1 else first, second, count)
             return formula.T if args[0].ndim == 1 and expr.size > 1 else formula
         if kind is cp.transpose and expr.ndim <= 2:
@@ -119,7 +119,7 @@ class Transcriber(Notation):
         if kind is Sum and (expr.size == 1 or expr.size == args[0].size):
             entries = self.entries(args[0])
             return (
-                algebra.summed(entries, self.array(args[0].size))
+                algebra.summed(entries, self.count(args[0].size))
                 if expr.size < args[0].size
                 else self._shaped(entries, shape)
             )
@@ -146,7 +146,7 @@ class Transcriber(Notation):
         if rank(source.shape) == 2 and expr.size < source.size and source.ndim == 2:
             ranges = [np.unique(axis) + 1 for axis in np.unravel_index(rows, source.shape)]
             lines = zip(ranges, source.shape, strict=True)
-            labels = [str(r[0]) if len(r) == 1 else ":" if len(r) == n else "" for r, n in lines]
+            labels = [self._subscript(*line) for line in lines]
             if all(labels) and (np.diff(rows) > 0).all():
                 matrix = self.expression(source)
                 base = tex(matrix) if not source.args else bracketed(tex(matrix))
@@ -156,6 +156,13 @@ class Transcriber(Notation):
                 return self._shaped(line, expr.shape)
         picked = product(self.selection(rows, source.size), self.entries(source))
         return self._shaped(picked, expr.shape)
+
+    def _subscript(self, places: np.ndarray, length: int) -> str:
+        """One place along an axis, or all of it. Anything else has no subscript."""
+        if len(places) > 1:
+            return ":" * (len(places) == length)
+        is_last = places[0] == length
+        return tex(self.count(length)) if is_last else str(places[0])
 
     def _curved(self, expr: cp.Expression) -> Formula:
         kind, first, ndim = type(expr), expr.args[0], rank(expr.shape)
@@ -208,7 +215,7 @@ class Transcriber(Notation):
         powers = _applied(r"\exp", [inner], min(rank(expr.args[0].shape), 1))
         if name == "logistic":
             return _applied(r"\log", [(ONES_VECTOR if ndim else ONE) + powers], ndim)
-        return _applied(r"\log", [algebra.summed(powers, self.array(expr.args[0].size))], 0)
+        return _applied(r"\log", [algebra.summed(powers, self.count(expr.args[0].size))], 0)
 
     def _function(self, expr: cp.Expression, name: str, ndim: int) -> Formula:
         parts = [self.expression(arg) for arg in expr.args]
@@ -224,16 +231,14 @@ class Transcriber(Notation):
 
     def _settings(self, atom: cp.Expression) -> str:
         """What an atom takes besides its arguments, such as Huber's threshold, as a subscript."""
-        settings: list[Any] = [getattr(atom, name, None) for name in ("M", "k", "p")]
-        shown = [
-            tex(
-                self.expression(s)
-                if isinstance(s, cp.Expression)
-                else self.array(np.array(s, float))
-            )
-            for s in settings
-            if s is not None and (isinstance(s, cp.Expression) or np.any(s))
-        ]
+        shown = []
+        for name in ("M", "k", "p"):
+            setting: Any = getattr(atom, name, None)
+            if isinstance(setting, cp.Expression):
+                shown.append(tex(self.expression(setting)))
+            elif np.any(setting):
+                known = self.known.get((id(atom), name))
+                shown.append(tex(known or self.array(np.array(setting, float))))
         if (axis := getattr(atom, "axis", None)) is not None and atom.size > 1:
             shown.append(r"\text{each column}" if axis in (0, -2) else r"\text{each row}")
         return f"_{{{', '.join(shown)}}}" if shown else ""

@@ -1,0 +1,221 @@
+"""The notation of a model's problem, in which nothing of the made-up data may show.
+
+A traced constant is written as it was computed. Any other is compared with its counterparts in
+other statements of the problem: it is a number only if it is the same in all of them.
+"""
+
+import operator
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from twinopt.blocks.features import FeatureConstant
+from twinopt.blocks.tracing import Traced
+from twinopt.duality.lagrangian import unused
+from twinopt.kernels.functions import dense
+from twinopt.printing.formula import Formula
+from twinopt.printing.notation import DATA_LETTERS, Written, is_row, named, own_name, rank
+from twinopt.printing.transcription import Transcriber
+from twinopt.printing.typesetting import name_tex, tex
+
+OTHER_DATA = ""  # among the names of the symbols that were changed for a statement
+
+_IN_CVXPY: dict[Any, Callable[..., cp.Expression]] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: cp.multiply,
+    np.divide: operator.truediv,
+    np.matmul: operator.matmul,
+    np.negative: operator.neg,
+    np.transpose: cp.transpose,
+    np.sum: cp.sum,
+    np.mean: lambda array: cp.sum(array) / cp.sum(np.ones(array.shape)),
+    np.max: cp.max,
+    np.min: cp.min,
+    np.maximum: cp.maximum,
+    np.minimum: cp.minimum,
+    np.absolute: cp.abs,
+    np.sqrt: cp.sqrt,
+    np.square: cp.square,
+    np.exp: cp.exp,
+    np.log: cp.log,
+}
+
+
+def _parts(node: Any) -> list[Any]:
+    """Everything under a node that may hold a constant."""
+    if isinstance(node, cp.Problem):
+        return [node.objective, *node.constraints]
+    if isinstance(node, Traced):
+        return list(node.operands)
+    settings = node.attributes["bounds"] if isinstance(node, cp.Variable) else node.get_data()
+    return [*node.args, *(s for s in settings or () if isinstance(s, cp.Expression))]
+
+
+def _descendants(node: Any) -> list[Any]:
+    return [node, *(inner for part in _parts(node) for inner in _descendants(part))]
+
+
+def same_form(first: cp.Problem, second: cp.Problem) -> bool:
+    """Whether two problems differ at most in their constants."""
+    first_form, second_form = (
+        [type(node) for node in _descendants(problem) if _varies(node)]
+        for problem in (first, second)
+    )
+    return first_form == second_form
+
+
+def _varies(node: Any) -> bool:
+    return bool(node.variables())
+
+
+def _content(constant: Any) -> Hashable:
+    """Equal for constants that are written alike, as ones and identities of any size are."""
+    if not isinstance(constant, cp.Constant):
+        return None
+    value = np.asarray(dense(constant.value))
+    if len(entries := np.unique(value)) == 1:
+        return "uniform", entries.item()
+    is_identity = value.ndim == 2 and np.array_equal(value, np.eye(len(value)))
+    return "identity" if is_identity else (value.shape, value.tobytes())
+
+
+class GenericNotation(Transcriber):
+    """Symbols for a problem that stands for all those of its model.
+
+    Attributes
+    ----------
+    symbols : dict
+        The formula of each traced symbol.
+    totals : dict
+        The formulas of some symbols' sums.
+    lengths : dict
+        The formula of each length of an axis.
+    """
+
+    is_generic = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.symbols: dict[str, Formula] = {}
+        self.totals: dict[str, Formula] = {}
+        self.lengths: dict[int, Formula] = {1: Formula.number(1)}
+
+    def declare(self, name: str, shape: tuple[int, ...], meaning: str = "") -> Formula:
+        """A new symbol, by this name unless that is taken."""
+        shown = unused(name, self.taken)
+        if meaning:
+            self.meanings[name_tex(shown)] = meaning
+        return named(shown, shape)
+
+    def compare(self, problem: cp.Problem, others: Mapping[str, cp.Problem]) -> None:
+        """Learn which constants vary. Each other statement goes by the symbol that was changed."""
+        elsewhere = {cause: set(map(_content, _descendants(p))) for cause, p in others.items()}
+        self._compare(problem, others, elsewhere)
+        for variable in problem.variables():
+            if variable.ndim == 1 and variable.size not in self.lengths:
+                meaning = rf"\text{{ is the number of entries of }} {tex(self.leaf(variable))}"
+                self.lengths[variable.size] = self.declare(f"n_{variable.name()}", (), meaning)
+
+    def _compare(self, node: Any, twins: Mapping[str, Any], elsewhere: Mapping[str, set]) -> None:
+        twin, parts = twins.get(OTHER_DATA), _parts(node)
+        if isinstance(node, cp.Expression) and twin is not None:
+            for length, other in zip(
+                (*node.shape, node.size), (*twin.shape, twin.size), strict=False
+            ):
+                if length == other:
+                    self.lengths.setdefault(length, Formula.number(length))
+        if hasattr(node, "k") and any(node.k != other.k for other in twins.values()):
+            self.known[id(node), "k"] = self._computed((), (node.k,), [])
+        if type(node) is cp.Constant:
+            content = _content(node)
+            causes = [
+                cause
+                for cause, contents in elsewhere.items()
+                if (
+                    content != _content(twins[cause]) if cause in twins else content not in contents
+                )
+            ]
+            self._explain(node, (content, *map(_content, twins.values())), causes)
+        alike = {
+            cause: theirs
+            for cause, twin in twins.items()
+            if len(theirs := _parts(twin)) == len(parts)
+        }
+        for place, part in enumerate(parts):
+            inner = {c: theirs[place] for c, theirs in alike.items()}
+            self._compare(
+                part, {c: t for c, t in inner.items() if type(t) is type(part)}, elsewhere
+            )
+
+    def _explain(self, constant: cp.Constant, key: Hashable, causes: list[str]) -> None:
+        name, shape = own_name(constant), constant.shape
+        if name:
+            self.meanings.setdefault(tex(self.leaf(constant)), self._origin(shape, causes))
+        elif causes:
+            self.known[id(constant)] = self._computed(shape, key, causes)
+
+    def _origin(self, shape: tuple[int, ...], causes: list[str]) -> str:
+        kind = ("number", "vector", "matrix")[rank(shape)]
+        sources = ", ".join(tex(self.symbols[cause]) for cause in causes if cause in self.symbols)
+        ending = rf" from }} {sources}" if sources else "}"
+        return rf"\text{{ is a {kind} that the model computes{ending}"
+
+    def _computed(self, shape: tuple[int, ...], key: Hashable, causes: list[str]) -> Formula:
+        if (shape, key) not in self.leaves:
+            letter = self.letter(DATA_LETTERS[rank(shape)])
+            self.meanings[name_tex(letter)] = self._origin(shape, causes)
+            self.leaves[shape, key] = named(letter, shape)
+        return self.leaves[shape, key]
+
+    def leaf(self, leaf: cp.Expression) -> Formula:
+        if not isinstance(leaf, Traced):
+            return super().leaf(leaf)
+        if leaf.symbol:
+            return self.symbols[leaf.symbol]
+        first = leaf.operands[0]
+        if leaf.operation is np.sum and getattr(first, "symbol", None) in self.totals:
+            return self.totals[first.symbol]
+        operands = [Written(operand.value, self.leaf(operand)) for operand in leaf.operands]
+        if leaf.operation in _IN_CVXPY:
+            return self.expression(_IN_CVXPY[leaf.operation](*operands))
+        if leaf.operation is np.power and set(operands[1].formula.terms) == set(
+            self.count(1).terms
+        ):
+            return self.expression(operands[0] ** float(operands[1].value))
+        if len(operands) == 1 and rank(first.shape) < 2 and _only_reshapes(leaf):
+            return self.entries(operands[0]).T if is_row(leaf.shape) else self.entries(operands[0])
+        causes = sorted(leaf.symbols())
+        return self._computed(leaf.shape, (*causes, _content(leaf)), causes)
+
+    def reserve(self, problem: cp.Problem) -> None:
+        """Features that a helper of the model's has named may bear the letter of a block."""
+        for constant in problem.constants():
+            name, shape = own_name(constant), constant.shape
+            if isinstance(constant, FeatureConstant) and name and name not in self.symbols:
+                self.symbols[name] = self.declare(name, shape, self._origin(shape, []))
+        super().reserve(problem)
+
+    def matrix_named(self, name: str) -> Formula:
+        return self.symbols.get(name) or super().matrix_named(name)
+
+    def count(self, size: int) -> Formula:
+        if size not in self.lengths:
+            self.lengths[size] = self.declare("n", (), r"\text{ is a number of entries}")
+        return self.lengths[size]
+
+    def is_fixed(self, length: int) -> bool:
+        return length in self.lengths and not any(t.scalars for t in self.lengths[length].terms)
+
+    def description(self, value: Any) -> str:
+        return self._origin(value.shape, [])
+
+
+def _only_reshapes(traced: Traced) -> bool:
+    """Whether an operation on one array leaves every entry in its place."""
+    if not isinstance(traced.operation, operator.itemgetter | operator.methodcaller):
+        return False
+    places = np.arange(traced.operands[0].size).reshape(traced.operands[0].shape)
+    return np.array_equal(np.ravel(traced.operation(places)), places.ravel())
