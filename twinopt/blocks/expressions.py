@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count, pairwise
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import cvxpy as cp
 import numpy as np
@@ -20,7 +20,7 @@ from cvxpy.atoms.affine.wraps import Wrap
 from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.constraints import Equality, Inequality
 
-from twinopt.blocks.affine import Affine, Coefficient, Map, Sided, at, equals
+from twinopt.blocks.affine import Affine, Coefficient, Map, Sided, at, equals, is_scalar
 from twinopt.blocks.attributes import attributes_of, bound_constraints, only_bounded
 from twinopt.blocks.features import FeatureConstant
 from twinopt.blocks.program import Bound, Loss, Multiplier, Program
@@ -99,6 +99,39 @@ def summed_into(expr: Sum) -> np.ndarray:
     """The entry of a sum that each entry of its argument goes to."""
     shape = expr.args[0].shape
     return spread(np.empty(shape, bool).any(axis=expr.axis, keepdims=True).shape, shape)
+
+
+class Column(NamedTuple):
+    """`scale` times a column of a variable, from its top, stands in column `place` of a matrix."""
+
+    variable: int
+    column: int
+    place: int
+    scale: Coefficient
+
+
+def whole_columns(
+    inner: Affine, count: int, variables: dict[int, cp.Variable]
+) -> list[Column] | None:
+    """A matrix of `count` columns as a sum of the variables' columns, if it is one."""
+    height, found = inner.size // count, []
+    for id_, term in inner.terms:
+        if id_ not in variables or not term.is_selection or variables[id_].ndim > 2:
+            return None
+        stride = variables[id_].shape[1] if variables[id_].ndim == 2 else 1
+        picks = term.picks.reshape(height, count)
+        scales = None if is_scalar(term.scale) else np.asarray(term.scale).reshape(height, count)
+        for place in range(count):
+            scale, column = term.scale if scales is None else scales[0, place], int(picks[0, place])
+            if scales is not None and not equals(scales[:, place], scale):
+                return None
+            if scales is None or scale:
+                if not equals(
+                    picks[:, place] == column % stride + stride * np.arange(height), True
+                ):
+                    return None
+                found.append(Column(id_, column, place, scale))
+    return found
 
 
 class ExpressionReader:

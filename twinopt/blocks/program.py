@@ -174,6 +174,8 @@ class Program:
         for loss, gain, rows in bound.multiplier.parts:
             own = multipliers[self.slices[loss]]
             total += gain * (own if rows is None else own[rows])
+        if not equals(shift := bound.multiplier.shift, 0):  # which an inactive one's parts cancel
+            total[np.abs(total) <= 1e-14 * np.abs(shift)] = 0
         return total
 
     def moved_to(self, space: Space, rows: np.ndarray | None = None) -> "Program":

@@ -14,6 +14,7 @@ from twinopt.blocks.limits import at_zero_cost, with_limits_taken
 from twinopt.blocks.program import Point
 from twinopt.errors import FormulationError, NotBlockForm
 from twinopt.numerics import memory
+from twinopt.numerics.caching import cached
 from twinopt.numerics.store import Store
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.solvers.certificate import Certificate, Status
@@ -21,6 +22,7 @@ from twinopt.solvers.checks import check_convex
 from twinopt.solvers.cones import ConicForm
 from twinopt.solvers.conic import solve_conic
 from twinopt.solvers.dense import Start, gram_variables, solve_dense, suits
+from twinopt.solvers.probes import Probe, ProbedForm
 from twinopt.solvers.settings import TOL, Settings
 
 _FLOATS_PER_CONIC_ENTRY = 25  # cvxpy's copies of the data, and the solver's factor
@@ -66,6 +68,15 @@ class ConicResult:
     certificate: Certificate
     problem: cp.Problem
     found: Solution
+    form: ProbedForm | None = None
+
+    @cached
+    def exact(self) -> tuple[Solution, list[tuple[Probe, np.ndarray]]]:
+        """With exact zeros for inactive constraints; and the multipliers of the probed terms."""
+        if self.form is None or not self.certificate.ok:
+            return self.found, []
+        solution, pulls = self.form.exact()
+        return solution, list(zip(self.form.probes, pulls, strict=True))
 
     def value(self, variable: cp.Variable) -> Any:
         return np.asarray(self.found.primal_vars[variable.id])
@@ -109,12 +120,11 @@ def try_conic(problem: cp.Problem, settings: Settings) -> ConicResult:
         'Use solver="auto" with terms of the block form, a smaller n_components, or fewer rows.',
     )
     check_convex(problem)
-    explicit = with_explicit_bounds(problem)
-    certificate, solution = solve_conic(ConicForm(explicit), settings)
+    certificate, solution = solve_conic(form := ProbedForm(problem), settings)
     unsettled = certificate.status in ("inaccurate", "failed")
-    if unsettled and (lossless := _lossless(explicit, settings)):
+    if unsettled and (lossless := _lossless(with_explicit_bounds(problem), settings)):
         return lossless
-    return ConicResult(certificate, explicit, solution)
+    return ConicResult(certificate, form.problem, solution, form)
 
 
 def _lossless(problem: cp.Problem, settings: Settings) -> ConicResult | None:
@@ -185,6 +195,8 @@ def solve(
 def _unpacked(problem: cp.Problem, result: Result) -> Certificate:
     """Fill in the problem's values, and add its multipliers to the certificate."""
     solution, constraints = result.solution()
+    if isinstance(result, ConicResult):
+        solution = result.exact[0]
     if solution.status in cp.settings.SOLUTION_PRESENT:  # zero for what a limit removed
         for variable in problem.variables():
             solution.primal_vars.setdefault(variable.id, np.zeros(variable.shape))
