@@ -44,6 +44,8 @@ def _same_matrix(first: Matrix, second: Matrix) -> bool:
     """cvxpy copies an array each time it is used, so equal ones need not be one object."""
     if first is second or type(first) is not type(second) or first.shape != second.shape:
         return first is second
+    if isinstance(first, Added):
+        return False
     if sp.issparse(first):
         return first.nnz == second.nnz and not (first != second).nnz
     return np.array_equal(first[:1], second[:1]) and np.array_equal(first, second)
@@ -79,6 +81,12 @@ class Map(NamedTuple):
         return self.space is None and self.left is None
 
     @property
+    def is_masked(self) -> bool:
+        """Whether it picks rows of features, and leaves some of its own rows zero."""
+        plain = self.space is not None and self.left is None
+        return plain and type(self.scale) is np.ndarray and not self.scale.all()
+
+    @property
     def picks(self) -> np.ndarray:
         return np.arange(self.width) if self.source is None else self.source
 
@@ -102,6 +110,12 @@ class Map(NamedTuple):
     def after(self, matrix: Matrix, written: Any = None) -> "Map":
         """`matrix @ self`; `written` is the matrix as the user named it."""
         scale = self.scale
+        if self.is_masked and sp.issparse(matrix):  # it may leave one row of features in each row
+            mixed = sp.csr_array(matrix @ self.finish(selection_matrix(self.picks, self.width)))
+            mixed.eliminate_zeros()
+            if (picked := as_picks(mixed)) is not None:
+                source = np.where(picked[1] != 0, picked[0], self.picks[0])
+                return self._replace(source=source, scale=picked[1], path=None)
         steps: tuple[Any, ...] = (matrix if written is None else written,)
         if not is_scalar(scale):
             matrix, scale, steps = _times_rows(scale, matrix.T).T, 1.0, (*steps, Diagonal(scale))
@@ -118,7 +132,10 @@ class Map(NamedTuple):
         if _same_matrix(self.left, other.left) and _same(self.source, other.source):
             same_rows = _same(self.rows, other.rows)
             return self._replace(scale=self.scale + other.scale) if same_rows else None
-        if self.left is None and other.left is None and equals(self.scale * other.scale, 0):
+        if self.left is not None or other.left is not None:
+            return None
+        apart = self.scale * other.scale == 0
+        if equals(apart | (self.picks == other.picks) if self.space else apart, True):
             source = np.where(np.asarray(self.scale) != 0, self.picks, other.picks)
             return self._replace(source=source, scale=self.scale + other.scale, path=None)
         return None
@@ -141,6 +158,11 @@ class Map(NamedTuple):
         if self.left is not None:
             weights = weights @ self.left
         return weights if self.source is None else np.bincount(self.source, weights, self.width)
+
+    def magnitudes(self) -> "Map":
+        """With the absolute values of the factors that follow B."""
+        left = None if self.left is None else abs(self.left)
+        return self._replace(left=left, scale=np.abs(self.scale))
 
     def priced(self, weights: Coefficient) -> Coefficient:
         """What each of B's rows costs, if this map's rows cost `weights`."""
@@ -186,6 +208,37 @@ class Map(NamedTuple):
             out[:] = self.array()
 
 
+class Added:
+    """A sum of maps as a `Map.left`. Rows less their mean would fill a square matrix."""
+
+    __array_ufunc__ = None  # so that `array @ self` comes here
+
+    def __init__(self, parts: list[Map]) -> None:
+        self.parts, self.shape = parts, (parts[0].height, parts[0].width)
+
+    @classmethod
+    def of(cls, maps: list[Map]) -> Map:
+        """The sum of maps of one height, in one space."""
+        source = np.concatenate([term.picks for term in maps])
+        places = np.split(np.arange(len(source)), np.cumsum([len(term.picks) for term in maps]))
+        parts = [
+            term._replace(width=len(source), space=None, augmented=False, source=place)
+            for term, place in zip(maps, places, strict=False)
+        ]
+        return maps[0]._replace(source=source, left=cls(parts), rows=None, scale=1.0, path=None)
+
+    def __matmul__(self, values: Matrix) -> np.ndarray:
+        return np.sum([dense(part.apply(values)) for part in self.parts], axis=0)
+
+    def __rmatmul__(self, weights: Matrix) -> np.ndarray:
+        if weights.ndim == 1:
+            return np.sum([part.adjoint(weights) for part in self.parts], axis=0)
+        return np.sum([part.after(weights).array() for part in self.parts], axis=0)
+
+    def __abs__(self) -> "Added":
+        return Added([part.magnitudes() for part in self.parts])
+
+
 class Selection(NamedTuple):
     """A step of a `Map.path` that picks rows, out of `height`."""
 
@@ -214,6 +267,16 @@ class Root(NamedTuple):
 
 def selection_matrix(rows: np.ndarray, width: int) -> sp.csr_array:
     return sp.csr_array((np.ones(len(rows)), rows, np.arange(len(rows) + 1)), (len(rows), width))
+
+
+def as_picks(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each row's column and entry, or zeros, if no row has more than one."""
+    counts = np.diff(matrix.indptr)
+    if counts.max(initial=0) > 1:
+        return None
+    columns, entries = np.zeros(len(counts), np.intp), np.zeros(len(counts))
+    columns[counts == 1], entries[counts == 1] = matrix.indices, matrix.data
+    return columns, entries
 
 
 @dataclass(slots=True)
@@ -246,6 +309,7 @@ class Affine:
         if len(rows) == self.size and np.array_equal(rows, np.arange(self.size)):
             return self
         terms = [(variable, term.take(rows)) for variable, term in self.terms]
+        terms = [(id_, term) for id_, term in terms if not term.is_masked or term.scale.any()]
         return Affine(len(rows), terms, at(self.offset, rows))
 
     def after(self, matrix: Matrix, written: Any = None) -> "Affine":

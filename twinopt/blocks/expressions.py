@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count, pairwise
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import cvxpy as cp
 import numpy as np
@@ -20,8 +20,9 @@ from cvxpy.atoms.affine.wraps import Wrap
 from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.constraints import Equality, Inequality
 
-from twinopt.blocks.affine import Affine, Coefficient, Map, Sided, at, equals, is_scalar
+from twinopt.blocks.affine import Affine, Coefficient, Map, Sided, as_picks, at, equals, is_scalar
 from twinopt.blocks.attributes import attributes_of, bound_constraints, only_bounded
+from twinopt.blocks.columns import Splitter
 from twinopt.blocks.features import FeatureConstant
 from twinopt.blocks.program import Bound, Loss, Multiplier, Program
 from twinopt.errors import FormulationError, NotBlockForm
@@ -95,50 +96,19 @@ def spread(small: tuple[int, ...], large: tuple[int, ...]) -> np.ndarray:
     return np.broadcast_to(np.arange(np.prod(small, dtype=int)).reshape(small), large).ravel()
 
 
-def summed_into(expr: Sum) -> np.ndarray:
+def summed_into(expr: Any) -> np.ndarray:
     """The entry of a sum that each entry of its argument goes to."""
     shape = expr.args[0].shape
     return spread(np.empty(shape, bool).any(axis=expr.axis, keepdims=True).shape, shape)
 
 
-class Column(NamedTuple):
-    """`scale` times a column of a variable, from its top, stands in column `place` of a matrix."""
-
-    variable: int
-    column: int
-    place: int
-    scale: Coefficient
-
-
-def whole_columns(
-    inner: Affine, count: int, variables: dict[int, cp.Variable]
-) -> list[Column] | None:
-    """A matrix of `count` columns as a sum of the variables' columns, if it is one."""
-    height, found = inner.size // count, []
-    for id_, term in inner.terms:
-        if id_ not in variables or not term.is_selection or variables[id_].ndim > 2:
-            return None
-        stride = variables[id_].shape[1] if variables[id_].ndim == 2 else 1
-        picks = term.picks.reshape(height, count)
-        scales = None if is_scalar(term.scale) else np.asarray(term.scale).reshape(height, count)
-        for place in range(count):
-            scale, column = term.scale if scales is None else scales[0, place], int(picks[0, place])
-            if scales is not None and not equals(scales[:, place], scale):
-                return None
-            if scales is None or scale:
-                if not equals(
-                    picks[:, place] == column % stride + stride * np.arange(height), True
-                ):
-                    return None
-                found.append(Column(id_, column, place, scale))
-    return found
-
-
 class ExpressionReader:
     """Reads expressions into a program. A piecewise linear atom becomes a slack variable."""
 
-    def __init__(self) -> None:
+    def __init__(self, by_columns: bool = False) -> None:
+        """`by_columns` reads a matrix that multiplies features as one variable per column."""
         self.program = Program()
+        self.splitter = Splitter(self.program) if by_columns else None
         self.fresh_ids = count(-1, -1)
         self.norms: dict[int, tuple[cp.Expression, Affine]] = {}  # stand-ins awaiting a constraint
         self.relaxed = False  # whether the reading is exact only if the problem is DCP
@@ -172,13 +142,19 @@ class ExpressionReader:
         )
         return loss
 
-    def epigraph(self, pieces: list[Affine], size: int, name: str | None = None) -> Affine:
-        """A new variable that is at least each piece."""
+    def epigraph(
+        self,
+        pieces: list[Affine],
+        size: int,
+        name: str | None = None,
+        entries: np.ndarray | None = None,
+    ) -> Affine:
+        """A new variable that is at least each piece. `entries` has its entry for each row."""
         variable = next(self.fresh_ids)
         self.program.sizes[variable] = size
         slack = Affine(size, [(variable, Map(size))])
         for position, piece in enumerate(sorted(pieces, key=lambda piece: not piece.terms)):
-            above = slack if size == piece.size else slack.take(np.zeros(piece.size, np.intp))
+            above = slack if entries is None else slack.take(entries)
             self.bound(piece + above.scaled(-1.0), name=None if position else name)
         return slack
 
@@ -245,9 +221,10 @@ class ExpressionReader:
         if kind in (cp.maximum, cp.abs, cp.minimum):
             sign = -1.0 if kind is cp.minimum else 1.0
             return self.epigraph(self.pieces(expr, sign), expr.size, expr.label).scaled(sign)
-        if kind in (cp.max, cp.min) and expr.size == 1:
-            sign = 1.0 if kind is cp.max else -1.0
-            return self.epigraph(self.pieces(args[0], sign), 1, expr.label).scaled(sign)
+        if kind in (cp.max, cp.min) and (expr.size == 1 or self.splitter):
+            sign, entries = 1.0 if kind is cp.max else -1.0, summed_into(expr)
+            pieces = self.pieces(args[0], sign)
+            return self.epigraph(pieces, expr.size, expr.label, entries).scaled(sign)
         if norm_kind(expr) and args[0].size == 1:
             return self.affine(cp.abs(args[0]))
         if norm_kind(expr):
@@ -286,16 +263,20 @@ class ExpressionReader:
             decline(expr)
         inner = self.affine(varying)
         lazy = isinstance(constant, FeatureConstant) and not constant.features.flipped
-        if lazy and on_left and varying.ndim == 1 and equals(inner.offset, 0) and inner.terms:
-            (variable, term), *others = inner.terms
-            if (
-                not others
-                and term.is_selection
-                and term.source is None
-                and np.ndim(term.scale) == 0
-            ):
-                rows = constant.features.map._replace(path=(constant.features,))
-                return Affine(expr.size, [(variable, rows.scaled(term.scale))])
+        if lazy and on_left:
+            rows = constant.features.map._replace(path=(constant.features,))
+            if varying.ndim == 1 and equals(inner.offset, 0) and inner.terms:
+                whole = (
+                    t.is_selection and t.source is None and is_scalar(t.scale)
+                    for _, t in inner.terms
+                )
+                if all(whole):
+                    return Affine(
+                        expr.size, [(id_, rows.scaled(t.scale)) for id_, t in inner.terms]
+                    )
+            count = varying.shape[1] if varying.ndim == 2 else 1
+            if self.splitter and (split := self.splitter.product(rows, inner, count)):
+                return split
 
         matrix, written = self.numbers(constant), constant
         if constant.ndim == 1:
@@ -308,12 +289,9 @@ class ExpressionReader:
             written = Sided(constant, on_left)
         if sp.issparse(matrix):
             matrix = sp.csr_array(matrix)
-            counts = np.diff(matrix.indptr)
-            if counts.max(initial=0) == 1:  # picks or scatters rows
-                origin, scale = np.full(len(counts), -1), np.zeros(len(counts))
-                origin[counts == 1], scale[counts == 1] = matrix.indices, matrix.data
-                picked = inner.take(np.maximum(origin, 0))
-                return picked if equals(scale, 1) else picked.scaled(scale)
+            if matrix.nnz and (picks := as_picks(matrix)):  # picks or scatters rows
+                picked = inner.take(picks[0])
+                return picked if equals(picks[1], 1) else picked.scaled(picks[1])
         return inner.after(matrix, written)
 
     def variable(self, variable: cp.Variable) -> Affine:

@@ -1,37 +1,23 @@
 """Feature matrices that behave as NumPy arrays, yet stay symbolic in front of a variable."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.binary_operators import MulExpression
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from twinopt.blocks.affine import Map, is_scalar
+from twinopt.blocks.affine import Added, Map, is_scalar
+from twinopt.blocks.lazy import ALL, WEIGHTS, Columns, Lazy, expose, is_key
 from twinopt.kernels.spaces import Space
 from twinopt.numerics.caching import cached
 
-_EXPOSED: ContextVar[list[Space] | None] = ContextVar("exposed", default=None)
 
-
-@contextmanager
-def exposures(spaces: list[Space]) -> Iterator[None]:
-    """Add to the list each space whose arbitrary coordinates are handed to NumPy meanwhile."""
-    token = _EXPOSED.set(spaces)
-    try:
-        yield
-    finally:
-        _EXPOSED.reset(token)
-
-
-class Features(NDArrayOperatorsMixin):
+class Features(Lazy):
     """Rows of a feature space, or one vector in it.
 
     Use it as an array. These forms never factor a kernel: `H @ z` for a cvxpy expression,
-    `H @ G.T`, `weights @ H`, `H[rows]`, `-H`, `2 * H` and `column * H`.
+    `H @ G.T`, `weights @ H`, `H[rows]`, `-H`, `2 * H`, `column * H`, and `H + G` or `H - G` for
+    rows or vectors of one space. Nor do `z[:-1]` and `z[-1]`, where the last entry is a bias.
     """
 
     def __init__(self, rows: Map, length: int | None, name: str = "", flipped: bool = False):
@@ -73,39 +59,30 @@ class Features(NDArrayOperatorsMixin):
             return np.append(weights, self.coefficients.sum()) if self.map.augmented else weights
         return self.map.array().T if self.flipped else self.map.array()
 
-    def _expose(self) -> None:
-        if not self.space.has_coordinates and (spaces := _EXPOSED.get()) is not None:
-            spaces.append(self.space)
-
     @property
-    def _numbers(self) -> np.ndarray:
+    def numbers(self) -> np.ndarray:
         """`array`, for code that may do anything with it."""
-        self._expose()
+        expose(self.space)
         return self.array
 
     @property
     def T(self) -> "Features":
         return Features(self.map, self.length, self.name, not self.flipped)
 
-    def __len__(self) -> int:
-        return self.shape[0]
-
     def __repr__(self) -> str:
         return f"Features({self.name or '...'}, shape={self.shape})"
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._numbers, dtype=dtype, copy=copy)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(np.ndarray, name):
-            raise AttributeError(name)
-        return getattr(self._numbers, name)
-
     def __getitem__(self, key: Any) -> Any:
+        if self.ndim == 1 and is_key(key, ALL):
+            return self
+        if self.ndim == 1 and self.map.augmented and is_key(key, WEIGHTS):
+            return Features(self.map._replace(augmented=False, path=None), None)
+        if self.ndim == 1 and self.map.augmented and is_key(key, -1):
+            return self.coefficients.sum()
         if self.ndim == 1 or self.flipped or isinstance(key, tuple | int | np.integer):
-            return self._numbers[key]
+            return self.numbers[key]
         rows = np.arange(len(self))[key]
-        return Features(self.map.take(rows), len(rows)) if rows.ndim == 1 else self._numbers[key]
+        return Features(self.map.take(rows), len(rows)) if rows.ndim == 1 else self.numbers[key]
 
     def __matmul__(self, other: Any) -> Any:
         if isinstance(other, cp.Expression):
@@ -113,17 +90,21 @@ class Features(NDArrayOperatorsMixin):
                 return FeatureConstant(self.T).T @ other
             return FeatureConstant(self) @ other
         if self.flipped and self.ndim == 2:
-            return other @ self.T if np.ndim(other) == 1 else self._numbers @ np.asarray(other)
+            return other @ self.T if np.ndim(other) == 1 else self.numbers @ np.asarray(other)
+        if isinstance(other, Columns) and other.ndim == 2:
+            return np.stack([self @ other.column(k) for k in range(other.shape[1])], axis=-1)
         if isinstance(other, Features) and self._pairs_with(other):
             if other.ndim == 2:
                 products = self._gram(other)
                 return products if self.ndim == 2 else products[0]
             values = row_values(self.space, self.map.augmented, other)
+        elif isinstance(other, Columns):
+            values = row_values(self.space, self.map.augmented, other)
         elif np.ndim(other) == 1:
-            self._expose()
+            expose(self.space)
             values = row_values(self.space, self.map.augmented, np.asarray(other))
         else:
-            return self._numbers @ np.asarray(other)
+            return self.numbers @ np.asarray(other)
         return self.map.apply(values) if self.ndim == 2 else self.map.apply(values)[0]
 
     def gram_form(self, weights: cp.Expression) -> cp.Expression:
@@ -148,6 +129,8 @@ class Features(NDArrayOperatorsMixin):
             if ufunc is np.negative:
                 return Features(self.map.scaled(-1.0), self.length)
             other = inputs[0] if inputs[-1] is self else inputs[-1]
+            if ufunc in (np.add, np.subtract) and (total := _sum(ufunc, *inputs)) is not None:
+                return total
             if isinstance(other, np.ndarray | float | int | np.number):
                 if ufunc is np.multiply and is_scalar(other):
                     return Features(self.map.scaled(float(other)), self.length)
@@ -157,14 +140,38 @@ class Features(NDArrayOperatorsMixin):
                     return Features(self.map.scaled(np.ravel(other)), self.length)
                 if ufunc is np.matmul and inputs[1] is self and np.shape(other) == (self.length,):
                     return Features(self.map.after(np.asarray(other, float)[None]), None)
-        if any(isinstance(out, Features) for out in options.get("out", ())):
-            del options["out"]  # `H -= mean` rebinds H: the space is shared
-        arrays = [entry._numbers if isinstance(entry, Features) else entry for entry in inputs]
-        return getattr(ufunc, method)(*arrays, **options)
+        return super().__array_ufunc__(ufunc, method, *inputs, **options)
 
 
-def row_values(space: Space, augmented: bool, weights: "np.ndarray | Features") -> np.ndarray:
+def _sum(ufunc: np.ufunc, first: Any, second: Any) -> Features | None:
+    """The sum or the difference, if it lies in one space. A vector is added to every row."""
+    if isinstance(first, int) and first == 0:  # as Python's `sum` begins
+        return second if ufunc is np.add else -second
+    if not all(isinstance(side, Features) and not side.flipped for side in (first, second)):
+        return None
+    lengths = {first.length, second.length} - {None}
+    if (
+        first.space is not second.space
+        or first.map.augmented != second.map.augmented
+        or len(lengths) > 1
+    ):
+        return None
+    length, maps = (
+        next(iter(lengths), None),
+        [first.map, second.map.scaled(1.0 if ufunc is np.add else -1.0)],
+    )
+    for position, side in enumerate((first, second)):
+        if side.length != length:
+            maps[position] = maps[position].take(np.zeros(length or 1, np.intp))
+    return Features(Added.of(maps), length)
+
+
+def row_values(space: Space, augmented: bool, weights: Any) -> np.ndarray:
     """The linear function with these weights, on each of the space's rows."""
+    if isinstance(weights, Columns):
+        if not augmented:
+            return space.dot(np.asarray(weights))
+        return row_values(space, False, weights[:-1]) + weights[-1]
     if isinstance(weights, Features):
         if weights.space is space and weights.map.augmented == augmented:
             return weights.on_rows

@@ -21,6 +21,7 @@ import numpy as np
 
 from twinopt.blocks.affine import Affine, Coefficient, Map, equals, filled, is_scalar
 from twinopt.blocks.features import Features, row_values
+from twinopt.blocks.lazy import Columns
 from twinopt.kernels.spaces import Space
 from twinopt.numerics.caching import cached
 
@@ -85,6 +86,25 @@ class Slack(NamedTuple):
     pieces: list[Affine]
 
 
+class Layout(NamedTuple):
+    """The ids of the variables that a split one is read as: its columns, and its row of biases."""
+
+    heads: list[int]
+    tail: int | None
+
+    def places(self, size: int) -> dict[int, np.ndarray]:
+        """Each one's entries in the flattened whole."""
+        entries = np.arange(size).reshape(-1, len(self.heads))
+        if self.tail is None:
+            return dict(zip(self.heads, entries.T, strict=True))
+        return dict(zip(self.heads, entries[:-1].T, strict=True)) | {self.tail: entries[-1]}
+
+    def joined(self, point: Point, flat: bool) -> Any:
+        heads = [point[head] for head in self.heads]
+        whole = Columns(heads, None if self.tail is None else point[self.tail], flat)
+        return whole if any(isinstance(head, Features) for head in heads) else np.ravel(whole)
+
+
 @dataclass(eq=False)
 class Program:
     """A problem in block form; see the module's docstring. `sense` is -1 for a maximisation."""
@@ -98,6 +118,7 @@ class Program:
     curves: list[Curve] = field(default_factory=list)
     bounds: list[Bound] = field(default_factory=list)
     slacks: list[Slack] = field(default_factory=list)
+    layouts: dict[int, Layout] = field(default_factory=dict)  # of the variables that were split
 
     def add_constant(self, entries: Coefficient, size: int) -> None:
         """Add the sum of a coefficient over `size` rows."""
@@ -206,17 +227,29 @@ class Program:
         slacks = [Slack(variable, list(map(moved, pieces))) for variable, pieces in self.slacks]
         program = Program(
             self.sense, self.constant, self.variables, self.sizes, self.ridge,
-            list(new.values()), curves, bounds, slacks,
+            list(new.values()), curves, bounds, slacks, self.layouts,
         )  # fmt: skip
         vars(program)["rows"] = self.rows
         return program
 
     def completed(self, point: Point) -> Point:
-        """The point with each slack at its best value."""
+        """The point with each slack at its best value, and each split variable whole."""
         point = dict(point)
         evaluate = Evaluator(point)
         for slack in reversed(self.slacks):
             point[slack.variable] = np.max([evaluate(piece) for piece in slack.pieces], axis=0)
+        for id_, layout in self.layouts.items():
+            point[id_] = layout.joined(point, self.variables[id_].ndim == 1)
+        return point
+
+    def with_columns(self, point: Point) -> Point:
+        """The point with the parts of each split variable that it has whole."""
+        point = dict(point)
+        for id_ in self.layouts.keys() & point.keys():
+            whole = np.ravel(point[id_])
+            point |= {
+                part: whole[own] for part, own in self.layouts[id_].places(len(whole)).items()
+            }
         return point
 
 

@@ -49,6 +49,8 @@ class Reader(ExpressionReader):
                 decline(norm, "is a norm inside another term")
         if self.relaxed and not problem.is_dcp():
             raise NotBlockForm("The problem is not DCP.")
+        if self.splitter:
+            self.splitter.finish()
         fold_slacks(program, program.variables if keep_slacks else ())
         return program
 
@@ -109,9 +111,10 @@ class Reader(ExpressionReader):
         weight = weight if sign > 0 else -weight
         if not _nonnegative(weight):
             return False
-        if kind is cp.quad_over_lin and expr.size == 1 and expr.args[1].is_constant():
+        if kind is cp.quad_over_lin and expr.args[1].is_constant():
             if not (divisor := self.coefficient(expr.args[1])) > 0:
                 decline(expr, "divides by a number that is not positive")
+            weight = weight if is_scalar(weight) else weight[summed_into(expr)]
             self.squares(self.affine(inner), 2.0 * weight / divisor)
         elif isinstance(expr, Power) and expr.p.value == 2:
             inner = inner.args[0] if norm_kind(inner) == "norm2" or type(inner) is cp.abs else inner
@@ -187,4 +190,4 @@ class Reader(ExpressionReader):
 
 def read(problem: cp.Problem) -> Program:
     """The problem in block form, or `NotBlockForm` naming the term that has no place in it."""
-    return Reader().read(problem)
+    return Reader(by_columns=True).read(problem)

@@ -14,11 +14,15 @@ import numpy as np
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
 from cvxpy.atoms.affine.index import index
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.sum import Sum
 from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.elementwise.power import Power
 from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos
 
 from twinopt.blocks.attributes import attributes_of, with_explicit_bounds
+from twinopt.blocks.columns import stem
 from twinopt.blocks.expressions import describe
 from twinopt.blocks.features import FeatureConstant, value_at
 from twinopt.families.samples import Samples, Scope
@@ -32,14 +36,34 @@ _ELEMENTWISE = (Inequality, NonNeg, NonPos)
 def plainly_invariant(problem: cp.Problem, weights: Collection[str]) -> bool:
     """Whether weights, the variables so named among them, meet only whole rows and 2-norms."""
     spaces: dict[int, Space] = {}
-    split: list[cp.Variable] = []  # those whose last entry is used apart from the others
+    split: list[cp.Variable] = []  # those whose last row is used apart from the others
     otherwise_used: list[cp.Variable] = []
+    sums: list[list[cp.Variable]] = []  # variables that are added, and so must rotate together
 
-    def vector(node: Any) -> cp.Variable | None:
-        """The variable, if the node is all of it or all but its last entry."""
-        if _is_part(node, slice(-1)):
-            split.append(node := node.args[0])
-        return node if _is_plain(node) else None
+    def columns(node: Any) -> list[cp.Variable]:
+        """The variables, if the node is a combination of their columns, with or without biases."""
+        kind, args = type(node), node.args
+        if kind is cp.Variable:
+            return [node] if node.ndim in (1, 2) and not attributes_of(node) else []
+        if kind is index and node.ndim:
+            return columns(args[0]) if _rows_are(node, slice(None)) else part(node, slice(-1))
+        if kind is NegExpression or (kind is DivExpression and _is_number(args[1])):
+            return columns(args[0])
+        if kind is cp.multiply and any(map(_is_number, args)):
+            return columns(args[_is_number(args[0])])
+        alike = kind is AddExpression and all(arg.shape == node.shape for arg in args)
+        if alike and all(found := list(map(columns, args))):
+            sums.append([variable for some in found for variable in some])
+            return sums[-1]
+        return []
+
+    def part(node: Any, rows: slice) -> list[cp.Variable]:
+        """The variables, if the node is those rows of a combination of their whole columns."""
+        found = columns(node.args[0]) if _rows_are(node, rows) else []
+        if any(variable.shape[0] != node.args[0].shape[0] for variable in found):
+            return []
+        split.extend(found)
+        return found
 
     stack = [problem.objective, *problem.constraints]
     while stack:
@@ -52,35 +76,49 @@ def plainly_invariant(problem: cp.Problem, weights: Collection[str]) -> bool:
         elif (
             kind is MulExpression
             and type(args[0]) is FeatureConstant
-            and (w := vector(args[1])) is not None
+            and not args[0].features.flipped
+            and (found := columns(args[1]))
         ):
             space = args[0].features.space
-            if not space.has_coordinates and spaces.setdefault(w.id, space) is not space:
-                return False
-        elif _is_part(node, slice(-1, None)):
-            split.append(args[0])
-        elif _is_length(node) and vector(args[0]) is not None:
+            for variable in () if space.has_coordinates else found:
+                if spaces.setdefault(variable.id, space) is not space:
+                    return False
+        elif kind is index and part(node, slice(-1, None)):
+            continue
+        elif (measured := _measured(node)) is not None and columns(measured):
             stack += args[1:]
         else:
             stack += args
-    otherwise_used += [v for v in split if v.id not in spaces or v.size == spaces[v.id].dimension]
-    return not any(v.id in spaces or v.name() in weights for v in otherwise_used)
+    for added in sums:
+        if len({spaces.get(variable.id) for variable in added}) > 1:
+            return False
+    otherwise_used += [
+        v for v in split if v.id not in spaces or v.shape[0] == spaces[v.id].dimension
+    ]
+    return not any(v.id in spaces or stem(v.name()) in weights for v in otherwise_used)
 
 
-def _is_plain(node: cp.Expression) -> bool:
-    return type(node) is cp.Variable and node.ndim == 1 and not attributes_of(node)
-
-
-def _is_part(node: Any, part: slice) -> bool:
-    """Whether the node is those entries of a plain variable."""
-    if type(node) is not index or not _is_plain(node.args[0]):
+def _rows_are(node: Any, rows: slice) -> bool:
+    """Whether an index takes those rows."""
+    if not (shape := node.args[0].shape) or len(node.key) > len(shape):
         return False
-    entries = range(node.args[0].size)
-    return entries[node.key[0]] == entries[part]
+    return range(shape[0])[node.key[0]] == range(shape[0])[rows]
 
 
-def _is_length(node: Any) -> bool:
-    return type(node) is cp.quad_over_lin or (isinstance(node, Pnorm) and node.p == 2)
+def _is_number(node: Any) -> bool:
+    return node.is_constant() and (node.size == 1 or type(node) is Promote)
+
+
+def _measured(node: Any) -> Any:
+    """What the node takes the 2-norm or the sum of squares of, whole or column by column."""
+    if getattr(node, "axis", None) not in (None, 0):
+        return None
+    if type(node) is Sum and isinstance(inner := node.args[0], Power) and inner.p.value == 2:
+        return inner.args[0]
+    if type(node) is cp.quad_over_lin or (isinstance(node, Pnorm) and node.p == 2):
+        inner = node.args[0]
+        return inner.args[0] if type(inner) is cp.reshape and inner.ndim == 1 else inner
+    return None
 
 
 class Rotation:

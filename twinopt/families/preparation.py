@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
 
-from twinopt.blocks.features import exposures
+from twinopt.blocks.lazy import exposures
 from twinopt.families.kernel_parameters import without_kernel_parameters
 from twinopt.families.samples import Samples
 

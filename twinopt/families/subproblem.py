@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 
 from twinopt.blocks import Program, read
-from twinopt.blocks.features import exposures
+from twinopt.blocks.lazy import exposures
 from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError
 from twinopt.families.coordinates import (
     Frame,

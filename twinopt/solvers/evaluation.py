@@ -35,7 +35,7 @@ def objective_at(problem: cp.Problem, values: dict[str, Any]) -> tuple[float, fl
                 )
             point[variable.id] = value if isinstance(value, Features) else np.ravel(value)
     program = dense_program(problem, Settings())
-    if program and program.sizes.keys() <= point.keys():
+    if program and program.sizes.keys() <= (point := program.with_columns(point)).keys():
         return evaluate_primal(program, point)
 
     problem = with_explicit_bounds(problem)

@@ -33,8 +33,8 @@ def whole_point(problem: cp.Problem, values: dict[str, Any]) -> tuple[Program | 
         program = read(problem)
     if program is None or program.curves:
         return None, point | _best_of_the_rest(problem, point)
-    if not program.sizes.keys() <= point.keys():
-        point |= _best_of_the_rest(problem, point)
+    if not program.sizes.keys() <= (point := program.with_columns(point)).keys():
+        point = program.with_columns(point | _best_of_the_rest(problem, point))
     return program, program.completed(_with_epigraphs(program, point))
 
 
@@ -79,7 +79,7 @@ def programs_around(problem: cp.Problem, point: Point) -> Iterator[tuple[Program
             program = read(cp.Problem(objective, holder.constraints))
         except NotBlockForm:
             continue
-        yield program, _with_epigraphs(program, holder.point)
+        yield program, _with_epigraphs(program, program.with_columns(holder.point))
 
 
 def _is_slack(constraint: cp.Constraint, point: Point) -> bool:

@@ -10,7 +10,8 @@ import numpy as np
 
 from twinopt.blocks import Features, Program
 from twinopt.blocks.affine import Map, equals, filled, is_scalar
-from twinopt.blocks.expressions import ExpressionReader, whole_columns
+from twinopt.blocks.columns import whole_columns
+from twinopt.blocks.expressions import ExpressionReader
 from twinopt.blocks.features import FeatureConstant
 from twinopt.errors import NotBlockForm
 from twinopt.kernels.spaces import Space
@@ -112,9 +113,10 @@ def _of_dense(result: DenseResult) -> Prices:
             )
     weights = {}
     for id_, variable in program.variables.items():
-        if space := next((t.space for _, t in program.uses.get(id_, ()) if t.space), None):
-            column = _dense_column(program, id_, space, row_multipliers)
-            weights[variable.name()] = _weights(variable, space, [column])
+        heads = program.layouts[id_].heads if id_ in program.layouts else [id_]
+        if spaces := [t.space for head in heads for _, t in program.uses.get(head, ()) if t.space]:
+            columns = [_dense_column(program, head, spaces[0], row_multipliers) for head in heads]
+            weights[variable.name()] = _weights(variable, spaces[0], columns)
     return Prices(multipliers, weights)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from twinopt.blocks.affine import Map, Matrix, equals, filled
+from twinopt.blocks.columns import stem
 from twinopt.blocks.program import Evaluator, Point, Program
 from twinopt.kernels.functions import dense
 from twinopt.solvers.certificate import Certificate
@@ -40,7 +41,10 @@ _OTHER, _WEIGHT, _FIRST_SCALAR = range(3)
 
 
 class Roles(NamedTuple):
-    """The names that a model predicts with. Any variable that multiplies features is weights."""
+    """The names that a model predicts with. Any variable that multiplies features is weights.
+
+    A name such as "z" also stands for "Z", "z_0", "z_1" and so on.
+    """
 
     weights: tuple[str, ...] = ()
     augmented: tuple[str, ...] = ()  # weights, and then a bias
@@ -148,22 +152,32 @@ def _flat_entries(program: Program) -> dict[int, np.ndarray]:
 
 def _turns(program: Program, flat: dict[int, np.ndarray], roles: Roles) -> np.ndarray:
     """What each flat entry is to the rule."""
-    names = {id_: variable.name() for id_, variable in program.variables.items()}
-    # An unnamed variable is called after its id, so it goes by its place in the problem.
-    place = {
-        id_: (name not in (*roles.augmented, *roles.first), position)
-        for position, (id_, name) in enumerate(names.items())
-    }
-    queue, turns = sorted(place, key=place.__getitem__), []
-    for id_, entries in flat.items():
-        size, terms = program.sizes[id_], [term for _, term in program.uses[id_] if term.space]
-        augmented = names.get(id_) in roles.augmented or any(term.augmented for term in terms)
-        weighs = augmented or terms or names.get(id_) in roles.weights
-        turn = np.full(size, _WEIGHT if weighs else _OTHER)
-        if id_ in names and (augmented or (size == 1 and not weighs)):
-            turn[-1] = _FIRST_SCALAR + queue.index(id_)
-        turns.append(turn[entries])
-    return np.concatenate(turns)
+    turns: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # the whole's, and the part's place
+    queue: list[tuple[bool, int, np.ndarray]] = []
+    for id_, variable in program.variables.items():
+        layout, name = program.layouts.get(id_), stem(variable.name())
+        places = layout.places(variable.size) if layout else {id_: np.arange(variable.size)}
+        if flat.keys().isdisjoint(places):
+            continue
+        terms = [term for part in places for _, term in program.uses.get(part, ()) if term.space]
+        augmented = name in roles.augmented or any(term.augmented for term in terms)
+        augmented = augmented or bool(layout and layout.tail)
+        weighs = augmented or terms or name in roles.weights
+        turn = np.full(variable.shape or 1, _WEIGHT if weighs else _OTHER)
+        if augmented or (not weighs and (variable.size == 1 or name in roles.first)):
+            # An unnamed variable is called after its id, so it goes by its place in the problem.
+            late = name not in (*roles.augmented, *roles.first)
+            queue.append((late, len(queue), turn[-1:] if augmented else turn))
+        turns |= {part: (turn, place) for part, place in places.items()}
+    first = _FIRST_SCALAR
+    for *_, scalars in sorted(queue):
+        scalars.flat[:] = np.arange(first, first := first + scalars.size)
+    return np.concatenate(
+        [
+            turns[id_][0].flat[turns[id_][1][entries]] if id_ in turns else 0 * entries + _OTHER
+            for id_, entries in flat.items()
+        ]
+    )
 
 
 def _inside(program: Program, multipliers: np.ndarray) -> np.ndarray:

@@ -112,9 +112,11 @@ def _sweep(
             step, applied[i] = a[i] - applied[i], a[i]
             if step != 0:
                 for t in range(len(shifts)):
-                    add_multiple(sums[t], step * scale[t, i], gram_at(places, t)[index[t, i]])
-                    sums[t, -1] += step * scale[t, i] * shifts[t]
-                    work -= places[t, 1]
+                    gain = step * scale[t, i]
+                    if gain != 0:
+                        add_multiple(sums[t], gain, gram_at(places, t)[index[t, i]])
+                        sums[t, -1] += gain * shifts[t]
+                        work -= places[t, 1]
                 for j in range(width):
                     x[j] -= step * compliance[j] * matrix[i, j]
         if sweep:

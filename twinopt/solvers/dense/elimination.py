@@ -24,7 +24,11 @@ def gram_variables(program: Program) -> list[int]:
         if first.space is None:
             wide = size > program.size
         else:
-            squares = sum(loss.affine.size for loss in dict(uses) if loss.is_square)
+            squares = sum(
+                int(np.count_nonzero(term.scale)) if term.is_masked else loss.affine.size
+                for loss, term in dict(uses).items()
+                if loss.is_square
+            )
             wide = first.space.prefers_gram and squares <= 1.5 * size
         if wide:
             chosen.append(variable)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from twinopt.blocks.affine import Affine, Map, is_scalar
+from twinopt.blocks.affine import Affine, Map, equals, is_scalar
 from twinopt.blocks.program import Evaluator, Loss, Point, Program
 from twinopt.kernels.spaces import LOW_RANK_REMEDY
 from twinopt.numerics import memory
@@ -30,12 +30,6 @@ class Reduction:
     """The matrices of the dual. They do not depend on offsets or on the multipliers' bounds."""
 
     def __init__(self, program: Program, eliminated: list[int], store: Store | None = None) -> None:
-        def shared(key: Hashable, compute: Callable[[], Any], side: int) -> Any:
-            if store is None or key is None:
-                return compute()
-            # Only the latest factor is kept here: the reductions that use one count its size.
-            return store.get("factors", Store).get(key, compute, side**2)
-
         self.eliminated = [variable in eliminated for variable in program.sizes]
         self.grams = Hessian(
             [gram_term(program, variable) for variable in eliminated], program.size
@@ -45,45 +39,67 @@ class Reduction:
         self.square_rows, self.box_rows = program.row_numbers(squares), program.row_numbers(boxed)
         columns = self.columns(program)
         self.width = sum(place.stop - place.start for place in columns.values())
+        if len(squares) > 1 and eliminated and not self.width:  # an order that planes share
+            picks = self.grams.terms[0].picks[self.square_rows]
+            self.square_rows = self.square_rows[np.argsort(picks, kind="stable")]
+        self.blocks = self._blocks() if squares and eliminated else {}
         job = f"A problem with {program.size:,} rows and {self.width:,} explicit variables"
         memory.require(self.floats, job, LOW_RANK_REMEDY)
 
-        self.factor, self.rank = None, 0
-        if squares and eliminated:
-            if len(squares) > 1 and not self.width:  # an order that sub-problems have in common
-                picks = self.grams.terms[0].picks[self.square_rows]
-                self.square_rows = self.square_rows[np.argsort(picks, kind="stable")]
-            rows, alone = self.square_rows, store is not None and len(eliminated) == 1
-            key = factor_key(program, eliminated[0], self.grams.terms[0], rows) if alone else None
-            self.factor = shared(key, partial(self._factor, program), len(rows))
+        # Only the latest factor is kept there: the reductions that use one count its size.
+        latest = store.get("factors", Store) if store else Store()
+
+        def shared(key: Hashable, compute: Callable[[], Any], side: int) -> Any:
+            return compute() if key is None else latest.get(key, compute, side**2)
+
+        self.factors, self.rank = [], 0
+        for t, place in self.blocks.items():
+            rows, key = self.square_rows[place], None
+            if t is not None:
+                key = factor_key(program, eliminated[t], self.grams.terms[t], rows)
+            self.factors.append(shared(key, partial(self._factor, program, rows), len(rows)))
         self.matrix = self._stacked(boxed, columns)
         if self.width:
             whitened = partial(self._whitening, program, squares, columns)
-            key = whitening_key(program, columns) if store and self.factor is None else None
+            key = whitening_key(program, columns) if store and not self.factors else None
             self.whitening: Whitening = shared(key, whitened, self.width)
             self.whitening.overwrite(self.matrix, self._band_height)
             self.rank = self.whitening.rank
 
-    def _factor(self, program: Program) -> np.ndarray:
-        square = self.grams.block(self.square_rows, self.square_rows)
-        square.reshape(-1)[:: len(square) + 1] += program.rows[3, self.square_rows]
+    def _blocks(self) -> dict[int | None, Any]:
+        """The squared rows of each Gram term, if no row has two; or else all, under None."""
+        if len(self.grams.terms) == 1:
+            return {0: slice(None)}
+        held = np.array([term.scale[self.square_rows] != 0 for term in self.grams.terms])
+        if not equals(held.sum(axis=0), 1):
+            return {None: slice(None)}
+        return {t: np.flatnonzero(own) for t, own in enumerate(held) if own.any()}
+
+    def _factor(self, program: Program, rows: np.ndarray) -> np.ndarray:
+        square = self.grams.block(rows, rows)
+        square.reshape(-1)[:: len(square) + 1] += program.rows[3, rows]
         return cholesky(square)
+
+    def _whiten(self, lines: np.ndarray, back: bool = False) -> np.ndarray:
+        """`whiten`, by the squared rows' factor."""
+        for place, factor in zip(self.blocks.values(), self.factors, strict=True):
+            if isinstance(place, slice):
+                return whiten(factor, lines, back)
+            lines[..., place] = whiten(factor, lines.take(place, axis=-1), back)
+        return lines
 
     def columns(self, program: Program) -> dict[int, slice]:
         """Each kept variable's place in x."""
-        places, start = {}, 0
-        for (variable, size), gone in zip(program.sizes.items(), self.eliminated, strict=True):
-            if not gone:
-                places[variable] = slice(start, start + size)
-                start += size
-        return places
+        pairs = zip(program.sizes.items(), self.eliminated, strict=True)
+        return _side_by_side(dict(entry for entry, gone in pairs if not gone))
 
     @cached
     def floats(self) -> int:
         """About the most memory that the matrices take."""
         squares, boxed, width = len(self.square_rows), len(self.box_rows), self.width
-        schur = squares * (squares + boxed + width) + boxed**2 if squares else 0
-        return boxed * (width + 20) + 3 * width**2 + schur * bool(self.grams.terms)
+        factors = sum(len(self.square_rows[place]) ** 2 for place in self.blocks.values())
+        schur = factors + squares * (boxed + width) + boxed**2 if factors else 0
+        return boxed * (width + 20) + 3 * width**2 + schur
 
     @property
     def _band_height(self) -> float:
@@ -95,9 +111,10 @@ class Reduction:
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """A loss's rows of A, a band at a time."""
         terms = [(columns[v], _bandable(term)) for v, term in loss.affine.terms if v in columns]
+        width = max(place.stop for place in columns.values())
         for part in chunks(loss.affine.size, self._band_height):
             checkpoint()
-            band = np.zeros((part.stop - part.start, self.width)) if out is None else out[part]
+            band = np.zeros((part.stop - part.start, width)) if out is None else out[part]
             written = set()
             for place, term in terms:
                 term.band(part).write_to(band[:, place], add=place.start in written)
@@ -121,27 +138,32 @@ class Reduction:
         if not squares:
             return Whitening(ridge)
         curvature = np.diag(ridge)
-        if self.factor is not None:
-            own = whiten(self.factor, np.ascontiguousarray(self._stacked(squares, columns).T))
+        if self.factors:
+            own = self._whiten(np.ascontiguousarray(self._stacked(squares, columns).T))
             curvature += row_products(own)
-            solved = whiten(self.factor, own, back=True)
+            solved = self._whiten(own, back=True)
             self.matrix -= self.grams.block(self.box_rows, self.square_rows) @ solved.T
             return Whitening(curvature)
         for loss in squares:
-            for part, band in self._bands(loss, columns):
+            local, where = columns, (slice(None), slice(None))
+            if len(columns) > 2 and (held := [v for v in columns if loss.affine.maps(v)]):
+                local = _side_by_side({variable: program.sizes[variable] for variable in held})
+                entries = np.r_[tuple(columns[variable] for variable in held)]
+                where = np.ix_(entries, entries)  # type: ignore[assignment]
+            for part, band in self._bands(loss, local):
                 if is_scalar(loss.softness):
-                    curvature += band.T @ band / loss.softness
+                    curvature[where] += band.T @ band / loss.softness
                 else:
                     band *= loss.softness[part, None] ** -0.5
-                    curvature += band.T @ band
+                    curvature[where] += band.T @ band
         return Whitening(curvature)
 
     def _hessian_on(self, rows: np.ndarray) -> Hessian:
-        if self.factor is None or not len(rows):
+        if not self.factors or not len(rows):
             return Hessian(
                 [term.compact(rows) for term in self.grams.terms if len(rows)], len(rows)
             )
-        cross = whiten(self.factor, self.grams.block(rows, self.square_rows))
+        cross = self._whiten(self.grams.block(rows, self.square_rows))
         schur = self.grams.block(rows, rows, minus=row_products(cross))
         return Hessian([GramTerm.whole(schur)], len(rows))
 
@@ -152,9 +174,9 @@ class Reduction:
     def _square_multipliers(self, program: Program, values: np.ndarray) -> np.ndarray:
         """The squared rows' multipliers, given the rows' values were those multipliers zero."""
         values = values[self.square_rows]
-        if self.factor is None:
+        if not self.factors:
             return values / program.rows[3, self.square_rows]
-        return whiten(self.factor, whiten(self.factor, values), back=True)
+        return self._whiten(self._whiten(values), back=True)
 
     def dual(
         self, program: Program, working: np.ndarray | None = None, held: np.ndarray | None = None
@@ -210,6 +232,11 @@ class Reduction:
             gradient = np.asarray(program.pulled_back(variable, multipliers))
             residual[place] = program.ridge.get(variable, 0.0) * point[variable] + gradient
         return -self.whitening.forward(residual[None])[0] * (np.arange(self.width) < self.rank)
+
+
+def _side_by_side(sizes: dict[int, int]) -> dict[int, slice]:
+    start = 0
+    return {variable: slice(start, start := start + size) for variable, size in sizes.items()}
 
 
 def _bandable(term: Map) -> Map:

@@ -23,7 +23,7 @@ def _rough(
 ) -> tuple[Iterate, np.ndarray, int] | None:
     """A cheap iterate and its rows' values, if the problem is large enough to repay it."""
     boxed, squares = len(reduction.box_rows), len(reduction.square_rows)
-    if reduction.factor is not None and not reduction.width:
+    if reduction.factors and not reduction.width:
         if boxed * squares * (boxed + squares) < 1e8 or boxed < 300:
             return None
         every = np.arange(program.size)
@@ -72,7 +72,7 @@ def screened(
         return maximise(reduction.dual(program), None, aim, tol, limit)
     (a, x), values, iterations = rough
     _, lower, upper, softness = program.rows.take(reduction.box_rows, axis=1)
-    spare = len(a) // 10 if reduction.factor is not None else _sample_size(reduction)
+    spare = len(a) // 10 if reduction.factors else _sample_size(reduction)
     working = np.zeros(len(a), bool)
     for attempt in range(_ROUNDS + 1):
         # Positive where the bound holds firmly.

@@ -60,9 +60,7 @@ class Sizes:
                 rows = np.arange(height)
                 if whole:
                     assert term.space is not None
-                    left = None if term.left is None else abs(term.left)
-                    mixing = term._replace(left=left, scale=np.abs(term.scale))
-                    columns, entries = 0 * rows, mixing.apply(np.ones(term.width))
+                    columns, entries = 0 * rows, term.magnitudes().apply(np.ones(term.width))
                     ridge[place] = np.min(weight) / (term.space.radius**2 + term.augmented)
                     on_rows = evaluate.on_rows(variable, term.space, term.augmented)
                     sizes[place] = np.abs(on_rows).max()
