@@ -192,6 +192,8 @@ def outcome(seed):
             return "refused: the solver cannot take cones"
         if "must be whole numbers" in str(error):
             return "refused: the model takes no fractional weights"
+        if "found w = 0" in str(error):
+            return "refused: a novelty detector with w = 0"
         if " must " in str(error) and type(error) is ValueError:
             return "refused: parameter out of range"
         return f"unclear error: {error!r}"

@@ -13,8 +13,8 @@ class L1MBSVM(AllVsOneClassifier):
         min  sum eta + reg ||z||_1 + C sum xi
         s.t. eta >= Gz,  eta >= -Gz,  xi >= 1 - Hz,  xi >= 0
 
-    A 1-norm needs coordinates, so a nonlinear kernel is always taken in the surface form. There
-    may be several optimal planes.
+    A 1-norm needs coordinates, so a nonlinear kernel is always taken in the surface form.
+    Of several optimal planes, a fit takes the one of least 2-norm.
 
     Source: reference 58 of Ding, Zhang, Zhang and An (2018). Provenance: reconstructed.
 

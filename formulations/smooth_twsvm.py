@@ -1,11 +1,11 @@
 """The weighted smooth CHKS twin SVM."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import cvxpy as cp
 import numpy as np
 
-from twinopt import Inverse, Positive, Samples, TwinClassifier
+from twinopt import Inverse, Positive, Range, Samples, TwinClassifier
 
 
 class SmoothTWSVM(TwinClassifier):
@@ -37,8 +37,8 @@ class SmoothTWSVM(TwinClassifier):
 
     C: Positive = 1.0
     reg: Positive = 1.0
-    mu: Positive = 0.1
-    delta: Positive = 0.01
+    mu: Annotated[float, Range(0)] = 0.1
+    delta: Annotated[float, Range(0)] = 0.01
     C2: Positive | None = None
     reg2: Positive | None = None
 

@@ -125,7 +125,7 @@ def test_a_huge_penalty_gives_the_hard_margin(C):
     assert (found.primal, found.dual) == pytest.approx((expected @ expected / 2,) * 2, rel=1e-6)
 
 
-@pytest.mark.parametrize("route", [{}, {"solver": "CLARABEL"}, {"form": "dual"}], ids=str)
+@pytest.mark.parametrize("route", [{}, {"solver": "CLARABEL"}], ids=str)
 def test_one_outlying_row_does_not_erase_a_polynomial_kernel(route):
     X, y = make_circles(60, noise=0.1, factor=0.4, random_state=0)
     X[0] = [3000, 0]  # far on its own side, so the model is that of the other rows

@@ -92,7 +92,14 @@ class _Limit:
         kind, args, factors = type(loss), loss.args, _weighted(loss)
         if loss.is_zero():
             return
-        if kind in (Sum, AddExpression, Promote) or (kind in _LARGEST and args[0].is_nonneg()):
+        if (
+            kind is AddExpression
+            and loss.is_affine()
+            and not loss.is_nonneg()
+            and self._is_slack(loss)
+        ):
+            self.pin(loss)
+        elif kind in (Sum, AddExpression, Promote) or (kind in _LARGEST and args[0].is_nonneg()):
             for arg in args:
                 self.vanish(arg)
         elif kind is NegExpression and type(args[0]) is NegExpression:
@@ -162,14 +169,16 @@ def at_zero_cost(problem: cp.Problem) -> cp.Problem | None:
     return cp.Problem(cp.Minimize(0), constraints)
 
 
-def with_limits_taken(problem: cp.Problem, kept: Collection[str] = ()) -> cp.Problem:
-    """The problem itself if it is finite. Slacks that must vanish go, but for those `kept`."""
+def with_limits_taken(problem: cp.Problem, needed: Collection[str] = ()) -> cp.Problem:
+    """The problem itself if it is finite. Slacks vanish; a `needed` variable may not."""
     if not any(map(_holds_infinity, (problem.objective, *problem.constraints))):
         return problem
     limit, sign = _Limit(problem), -1.0 if isinstance(problem.objective, cp.Maximize) else 1.0
     objective = problem.objective.copy([limit.cost(problem.objective.args[0], sign)])
     constraints = [*_finite_bounds(problem.constraints), *limit.added]
-    gone = [v for v in limit.zeros if v.name() not in kept and not v.attributes["bounds"]]
+    if lost := {variable.name() for variable in limit.zeros} & set(needed):
+        raise FormulationError(f"An infinite weight on {min(lost)} forces it to zero.")
+    gone = [variable for variable in limit.zeros if not variable.attributes["bounds"]]
     if len({variable.id for variable in gone}) == len(problem.variables()):
         gone = []
     zeros = {id(variable): cp.Constant(np.zeros(variable.shape)) for variable in gone}

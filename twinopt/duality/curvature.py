@@ -5,6 +5,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from twinopt.blocks.affine import filled
+from twinopt.blocks.expressions import ExpressionReader
 from twinopt.kernels.spaces import LOW_RANK_REMEDY
 from twinopt.numerics import memory
 from twinopt.numerics.linalg import cholesky, whiten
@@ -51,7 +53,20 @@ class Inverse:
 
     def solvable(self, vector: cp.Expression) -> list[cp.Constraint]:
         """The constraints that put v in P's range: none, unless P is singular."""
-        return [(self.null @ vector == 0).set_label("null")] if len(self.null) else []
+        if not len(self.null):
+            return []
+        return [(self.without_rounding(self.null @ vector, vector) == 0).set_label("null")]
+
+    def without_rounding(self, null_part: cp.Expression, vector: cp.Expression) -> cp.Expression:
+        """With zero for each entry that vanishes for every v, as beside a repeated column.
+
+        Its coefficients would be rounding, which on their own scale make a real constraint.
+        """
+        affine = ExpressionReader().affine(vector)
+        offset = filled(affine.offset, affine.size)[:, None]
+        columns = np.hstack([offset, *(term.array() for _, term in affine.terms)])
+        real = (np.abs(self.null @ columns) > 1e-11 * np.linalg.norm(columns, axis=0)).any(axis=1)
+        return null_part if real.all() else cp.multiply(1.0 * real, null_part)
 
     def solve(self, vector: Any, dual: Any = None) -> np.ndarray:
         """The x with P x = v. If P is singular, the dual's solution gives x's null part."""

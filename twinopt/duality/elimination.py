@@ -198,7 +198,7 @@ class Elimination:
             terms.append(-(root.T @ (root @ push)))
         if len(inverse.null):
             null = self.numbers.null_space(curvature, inverse)
-            in_range = (-(null.T @ push) == 0).set_label("null")
+            in_range = (-inverse.without_rounding(null.T @ push, push) == 0).set_label("null")
             self.constraints.append(in_range)
             terms.append(null @ self._price(in_range))
         self.recovery.append((ids, total(terms)))

@@ -8,7 +8,7 @@ import numpy as np
 from twinopt.families.shapes import Shape
 from twinopt.kernels.basis import Points
 
-_SOLVER_NOISE = 1e-6
+_SOLVER_NOISE, _ROUNDING = 1e-6, 1e-9
 
 
 class Rule(Protocol):
@@ -24,11 +24,10 @@ class Nearest:
 
     def scores(self, shapes: list[Shape], points: Points) -> np.ndarray:
         scores = self.sign * np.array([shapes[index].distance(points) for index in self.shapes])
-        if len(scores) == 2:
-            return scores
+        noise = _ROUNDING if len(scores) == 2 else _SOLVER_NOISE
         # Classes that cannot be split off get one flat plane, and noise must not choose among them.
         best = scores.max(axis=0)
-        return np.where(best - scores <= _SOLVER_NOISE * np.abs(best), best, scores)
+        return np.where(best - scores <= noise * np.abs(best), best, scores)
 
 
 class Farthest(Nearest):

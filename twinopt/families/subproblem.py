@@ -11,6 +11,7 @@ import numpy as np
 
 from twinopt.blocks import Program, read
 from twinopt.blocks.lazy import exposures
+from twinopt.blocks.limits import with_limits_taken
 from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError
 from twinopt.families.coordinates import (
     Frame,
@@ -74,6 +75,7 @@ class Subproblem:
         self.model, self.name, self.workspace, self._axes = model, name, workspace, axes
         self.arguments: tuple = tuple(arguments) if axes is None else (*arguments, axes)
         self._prepared_by: Preparation | None = getattr(arguments, "preparation", None)
+        self._took_limits = False
         self._exposed: list[Any] = []  # the spaces whose coordinates the primal has seen
         self._pass: int | None = None  # its number, if `prepare` asked for it
         if preparation := arguments[0].preparation:
@@ -123,7 +125,9 @@ class Subproblem:
         if unweighted := [block for block in blocks if self._ignores_weights(problem, block)]:
             self._repeat_rows(unweighted)
             problem = self._stated("primal")
-        return problem
+        finite = with_limits_taken(problem, self.model.outputs)
+        self._took_limits = finite is not problem
+        return finite
 
     def _ignores_weights(self, problem: cp.Problem, block: Samples) -> bool:
         def unprepared(change: Change) -> cp.Problem:
@@ -177,7 +181,8 @@ class Subproblem:
                     lambda variable: frame.value(solution[variable.name()], variable.shape),
                 )
 
-            return self._restated(frame.block, carry, frame.vector)
+            restated = self._restated(frame.block, carry, frame.vector)
+            return with_limits_taken(restated, self.model.outputs)
 
         if part := dependence_on_coordinates(problem, scope, restate):
             check_convex(problem)  # the graver fault comes first
@@ -192,7 +197,9 @@ class Subproblem:
     @cached
     def dual(self) -> cp.Problem:
         primal = self.primal  # which settles the arguments
-        return self._stated("dual") if self.model.has_dual else derive_dual(primal)
+        return (
+            with_limits_taken(self._stated("dual")) if self.model.has_dual else derive_dual(primal)
+        )
 
     @cached
     def solution(self) -> Solution:
@@ -205,6 +212,8 @@ class Subproblem:
             if self.model.form == "dual" and self.model.has_dual:
                 missed += "; and if the dual is new, check it with twinopt.verify"
             reason = _ADVICE.get(certificate.status, missed)
+            if certificate.status == "infeasible" and self._took_limits:
+                reason += ". An infinite C is the hard margin, which needs separable classes"
             raise NotSolvedError(
                 f"{type(self.model).__name__}'s problem for {self.name} {reason}. {certificate}",
                 certificate,

@@ -46,7 +46,7 @@ class TwinClassifier(TwinFormulation):
     ----------
     distance : "auto", "normalized" or "raw"
         |f(x)| / ||w|| or |f(x)|. "auto" is "normalized" unless the kernel is indefinite, or
-        the farthest of three or more planes wins.
+        three or more planes are compared at once.
     """
 
     distance: Literal["auto", "normalized", "raw"] = "auto"

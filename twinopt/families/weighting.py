@@ -22,6 +22,9 @@ def depends_on_weights(
     def stated(other: Samples) -> cp.Problem:
         return restate(lambda entry: other if entry is block else entry)
 
+    prices = (c for c in problem.constants() if type(c) is cp.Constant and c.shape == (len(block),))
+    if any(np.isinf(price.value).all() for price in prices):
+        return True  # no weight changes an infinite price
     if not set(map(id, block.weight_constants)).isdisjoint(map(id, problem.constants())):
         return True  # one of its weighted sums is there to be seen
     if not same_statement(problem, stated(block.reweighted())):

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from twinopt.families.estimator import decided
 from twinopt.families.inputs import Inputs
 from twinopt.families.parameters import Count, check_parameters
 from twinopt.families.plan import Plan, over_points
@@ -154,8 +155,7 @@ class LatentGroup(GroupWrapper):
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the least loss under any element."""
-        codes = self._scores(X).argmax(axis=0)
-        return self.classes_[codes]
+        return decided(self, X)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes, positive for `classes_[1]`. For more, minus each class's least loss."""

@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from twinopt.families.estimator import decided
 from twinopt.families.inputs import Inputs
 from twinopt.families.parameters import check_parameters
 from twinopt.families.subproblem import Subproblem
@@ -106,7 +107,7 @@ class VirtualSV(GroupWrapper):
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row, as the labels were given."""
-        return self._ask("predict", X)
+        return decided(self, X)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes, positive for `classes_[1]`. For more, one score per class."""

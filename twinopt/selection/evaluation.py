@@ -17,7 +17,7 @@ from twinopt.families.workspace import exact_key
 from twinopt.selection.candidates import Parameters, configured, final_step
 from twinopt.selection.delivery import Delivery, deliver
 from twinopt.selection.failures import described
-from twinopt.selection.parts import is_estimator
+from twinopt.selection.parts import is_estimator, predictors_in
 from twinopt.selection.scaling import with_scaling
 from twinopt.selection.search import GridSearch
 
@@ -54,6 +54,10 @@ def evaluate(
         with config_context(enable_metadata_routing=True):  # which requests need
             return pipeline, deliver(pipeline, given, groups, random_state)
 
+    if scoring == "accuracy" and any(
+        getattr(p, "semi_supervised", 0) for p in predictors_in(model)
+    ):
+        scoring = None  # the model's own accuracy, which leaves unlabelled rows out
     best, tune_seconds = {}, 0.0
     if grid:
         start = time.perf_counter()

@@ -68,7 +68,9 @@ class ConicForm:
 
     def without(self, bounds: np.ndarray) -> Self:
         """With the marked inequalities made void."""
-        A = sp.csc_array(sp.diags_array(1.0 - bounds) @ self.A)
+        A = sp.csc_array(self.A, copy=True)
+        A.data[bounds[A.indices]] = 0
+        A.eliminate_zeros()
         return self.changed(A=A, b=np.where(bounds, 1.0, self.b))
 
     def tangents(self, vector: np.ndarray, dual: bool = False) -> sp.csr_array:

@@ -30,7 +30,8 @@ class Frame:
         turn, ties = _symmetries(form)
         A, b = turn @ form.A @ columns, turn @ form.b
         sizes = np.maximum(abs(A).max(axis=1).toarray().ravel(), np.abs(b)) if len(b) else b
-        gains = sp.diags_array(np.exp(-ties @ np.log(np.where(sizes, sizes, 1.0))))
+        factors = np.exp(-ties @ np.log(np.where(sizes, sizes, 1.0)))
+        gains = sp.dia_array((factors[None], [0]), turn.shape)
         P, c = columns @ form.P @ columns, units * form.c
         cost = cost or max(np.abs(c).max(), P.diagonal().max()) or 1.0
         numbers = {"A": sp.csc_array(turn @ (gains @ A)), "b": turn @ (gains @ b), "c": c / cost}
@@ -42,7 +43,7 @@ class Frame:
     @cached
     def far_rows(self) -> np.ndarray:
         """The bounds that are a million times as far as another constant, or as one."""
-        form, sizes = self.form, abs(self.form.A).sum(axis=1).ravel()
+        form, sizes = self.form, abs(self.form.A) @ np.ones(len(self.form.c))
         distances = form.b / np.where(sizes, sizes, np.inf)
         nearest = np.abs(distances).min(initial=1.0, where=distances != 0)
         bounds = np.arange(len(sizes)) - form.dims.zero
@@ -55,7 +56,7 @@ class Frame:
     def widened(self) -> "Frame | None":
         """In the units of the nearest bound that is too far to be seen in these, if any is."""
         form = self.form
-        sizes = abs(form.A).sum(axis=1).ravel()
+        sizes = abs(form.A) @ np.ones(len(form.c))
         far = (sizes > 0) & (np.abs(form.b) > 1e3 * sizes)
         if not far.any():
             return None

@@ -207,7 +207,8 @@ def _unpacked(problem: cp.Problem, result: Result) -> Certificate:
         for variable in problem.variables():
             variable.value = None
         return result.certificate
-    problem.unpack(solution)
+    with np.errstate(invalid="ignore"):  # an infinite weight meets a loss of zero
+        problem.unpack(solution)
     multipliers = {
         constraint.label: solution.dual_vars[constraint.id]
         for constraint in (*constraints, *problem.constraints)

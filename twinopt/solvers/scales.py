@@ -86,6 +86,10 @@ class Scales:
         self.coarsest = entries.least(np.where(constants, constants + terms, 0.0))
         self.units = np.zeros(entries.shape[1])
         self._spread()
+        if not self.units.all():  # slack rows will do, if their constants are not far
+            felt = constants * (terms > BINDING * constants) * (entries.times(self.units) == 0)
+            self.anchors = np.maximum(self.anchors, felt)
+            self._spread()
         self.reached = self.units > 0
         if (seeded := ~self.reached & (seeds > 0)).any():
             self.units[seeded] = np.minimum(seeds, self.coarsest)[seeded]
