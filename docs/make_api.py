@@ -29,8 +29,8 @@ PACKAGES = [
 #: Users receive these, and never import them.
 RECEIVED = [
     "twinopt.blocks.features:Features",
-    "twinopt.families.samples:Privileged",
-    "twinopt.families.subproblem:Subproblem",
+    "twinopt.data.samples:Privileged",
+    "twinopt.fitting.subproblem:Subproblem",
     "twinopt.printing.derived:DerivedDual",
     "twinopt.printing.derivation:Derivation",
     "twinopt.checking.report:DualReport",

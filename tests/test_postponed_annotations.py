@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 from sklearn.datasets import make_moons
 
-from twinopt.families.parameters import second_sides
+from twinopt.data.parameters import second_sides
 from twinopt.formulations import TBSVM
 
 if TYPE_CHECKING:

@@ -3,16 +3,22 @@
 from importlib import import_module
 from typing import Any
 
+from twinopt.data.inputs import Extra
+from twinopt.data.parameters import Count, NonNegative, Positive, Range
+from twinopt.data.samples import Samples, placed
 from twinopt.duality.curvature import Inverse
 from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError, TooLargeError
 from twinopt.families.graph import WithGraph
+from twinopt.families.joint import JointClassifier
 from twinopt.families.margin import MarginClassifier, NoveltyDetector
-from twinopt.families.parameters import Count, NonNegative, Positive, Range
+from twinopt.families.privileged import WithPrivileged
 from twinopt.families.projection import ProjectionClassifier
-from twinopt.families.samples import Samples, placed
+from twinopt.families.regression import Regressor, TwinRegressor
 from twinopt.families.sphere import AllVsOneSphereClassifier, SphereClassifier
 from twinopt.families.twin import AllVsOneClassifier, PairRestClassifier, TwinClassifier
-from twinopt.families.with_privileged import WithPrivileged
+from twinopt.families.views import WithTasks, WithViews
+from twinopt.fitting.classifier import Classifier
+from twinopt.fitting.family import Family
 from twinopt.printing.derived import derive_dual
 from twinopt.solvers import Certificate, solve
 
@@ -29,9 +35,13 @@ __all__ = [
     "AllVsOneClassifier",
     "AllVsOneSphereClassifier",
     "Certificate",
+    "Classifier",
     "Count",
+    "Extra",
+    "Family",
     "FormulationError",
     "Inverse",
+    "JointClassifier",
     "MarginClassifier",
     "NonNegative",
     "NotBlockForm",
@@ -41,12 +51,16 @@ __all__ = [
     "Positive",
     "ProjectionClassifier",
     "Range",
+    "Regressor",
     "Samples",
     "SphereClassifier",
     "TooLargeError",
     "TwinClassifier",
+    "TwinRegressor",
     "WithGraph",
     "WithPrivileged",
+    "WithTasks",
+    "WithViews",
     "check_dual",
     "derivation",
     "derive_dual",

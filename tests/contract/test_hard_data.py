@@ -14,7 +14,7 @@ from contract_models import (
 )
 from sklearn.datasets import load_wine
 
-from twinopt.families.parameters import alternatives, annotations, range_of
+from twinopt.data.parameters import alternatives, annotations, range_of
 
 
 def awkward_sets():

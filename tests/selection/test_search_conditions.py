@@ -98,7 +98,7 @@ def test_a_resumed_search_tries_only_its_failures_again(tmp_path, monkeypatch):
             raise MemoryError
         fit_to(self, *arguments)
 
-    monkeypatch.setattr("twinopt.families.estimator.Classifier._fit_to", short_of_memory)
+    monkeypatch.setattr("twinopt.fitting.estimator.Classifier._fit_to", short_of_memory)
     search = GridSearch(TBSVM(), C, cv=3, refit=False, error_score=0, folder=tmp_path)
     with pytest.warns(match="3 of 6 fits failed"):
         search.fit(X, y)

@@ -9,7 +9,7 @@ from verification.printed_svm_plus import PrintedSVMPlus
 import twinopt
 from benchmarks.pinball import PinballTSVM
 from twinopt import formulations, verify
-from twinopt.families.parameters import check_parameters
+from twinopt.data.parameters import check_parameters
 from twinopt.formulations import SVM, TBSVM, SVMPlus
 from twinopt.invariance import JitteredKernel, Rotations, Translations, VirtualSV
 from twinopt.multiclass import DAG, BinaryTree, OneVsAll

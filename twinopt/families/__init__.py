@@ -1,1 +1,1 @@
-"""The scikit-learn contract, and the ways a fit is cut into sub-problems."""
+"""The built-in families, each written with what `Family` offers to anyone."""

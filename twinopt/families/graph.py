@@ -9,10 +9,11 @@ import scipy.sparse as sp
 from sklearn.neighbors import NearestNeighbors
 
 from twinopt.blocks import Features
-from twinopt.families.formulation import Formulation
-from twinopt.families.parameters import Count, Range
-from twinopt.families.samples import UNLABELLED, Samples, Scope
-from twinopt.kernels.functions import Precomputed, Rows, dense
+from twinopt.data.parameters import Count, Range
+from twinopt.data.samples import Samples
+from twinopt.data.training import EXTRA, Scope
+from twinopt.fitting.family import Family
+from twinopt.kernels.functions import Precomputed, Rows, holds_objects
 from twinopt.kernels.spaces import LOW_RANK_REMEDY, Space, distinct_rows
 from twinopt.numerics import memory
 from twinopt.numerics.linalg import pivoted_cholesky
@@ -21,13 +22,13 @@ _TIE = 1 + 1e-7
 _LEAST_RIDGE = 1e-4  # keeps the problem well conditioned when labels are very few
 
 
-class WithGraph(Formulation):
+class WithGraph(Family):
     """List this before a family, and rows labelled -1 are unlabelled: they enter only the graph.
 
     The graph's nodes are the distinct rows of a sub-problem, unlabelled ones included. Two are
     joined if either is among the other's nearest, with weight exp(-distance^2 / (2 sigma^2)) times
     the geometric mean of their total sample weights. Distances are between rows of X, or in the
-    feature space of a precomputed kernel.
+    feature space if the kernel is precomputed or takes objects.
 
     Parameters
     ----------
@@ -49,8 +50,8 @@ class WithGraph(Formulation):
         """
         if not isinstance(reg, str):
             return reg
-        data, rows = block.scope.data, block.scope.rows
-        share = np.average(data.codes[rows] != UNLABELLED, weights=data.weights[rows])
+        data, rows = block.training, _rows(block.scope)
+        share = np.average(data.codes[rows] >= 0, weights=data.weights[rows])
         return max(float(share) ** 2, _LEAST_RIDGE)
 
     def roughness(self, block: Samples, z: cp.Variable) -> cp.Expression:
@@ -63,6 +64,11 @@ class WithGraph(Formulation):
         return scope.shared.get(
             ("graph", neighbours, sigma), lambda: _root(scope, neighbours, sigma)
         )
+
+
+def _rows(scope: Scope) -> np.ndarray:
+    """The labelled and unlabelled rows of a sub-problem."""
+    return scope.rows[scope.training.codes[scope.rows] != EXTRA]
 
 
 def _root(scope: Scope, neighbours: int, sigma: float) -> Features:
@@ -83,14 +89,14 @@ def _root(scope: Scope, neighbours: int, sigma: float) -> Features:
 
 def _incidence(scope: Scope, neighbours: int, sigma: float) -> tuple[np.ndarray, sp.csr_array]:
     """The nodes' rows, and E with L = E'E."""
-    data = scope.data
-    first, node_of = distinct_rows(data.X[scope.rows])
-    nodes, mass = scope.rows[first], np.bincount(node_of, data.weights[scope.rows])
+    data, rows = scope.training, _rows(scope)
+    first, node_of = distinct_rows(data.X[rows])
+    nodes, mass = rows[first], np.bincount(node_of, data.weights[rows])
     if len(nodes) == 1:
         return nodes, sp.csr_array((0, 1))
     points, metric = data.space.X[nodes], "euclidean"
-    if isinstance(data.space.basis.kernel, Precomputed):
-        gram = dense(points[:, data.origin[nodes]])
+    if isinstance(data.space.basis.kernel, Precomputed) or holds_objects(points):
+        gram = Samples(scope, nodes).gram()
         squared = gram.diagonal()[:, None] + gram.diagonal() - gram - gram.T
         points, metric = np.sqrt(np.maximum(squared, 0)), "precomputed"
     elif not sp.issparse(points):

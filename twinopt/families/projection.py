@@ -1,18 +1,19 @@
 """The family that gives each class axes, along which it is compact and the others are not."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
-from twinopt.families.parameters import Count
-from twinopt.families.samples import Samples
-from twinopt.families.shapes import NEGLIGIBLE, Axes, Shape, function_of, length_of
-from twinopt.families.subproblem import Subproblem
-from twinopt.families.twin import TwinFormulation
-from twinopt.families.workspace import Workspace
+from twinopt.data.parameters import Count
+from twinopt.families.binary import BinaryFamily, Plan
+from twinopt.families.surfaces import NEGLIGIBLE, Axes
+from twinopt.fitting.functions import length_of
+from twinopt.fitting.solution import Solution
+from twinopt.fitting.subproblem import Subproblem
 
 
-class ProjectionClassifier(TwinFormulation):
+class ProjectionClassifier(BinaryFamily):
     """The family of projections: `primal(self, own, other, axes)` states the next axis "w".
 
     `axes` holds the unit axes found so far, to which w must be orthogonal. Under a ridge that is
@@ -30,30 +31,35 @@ class ProjectionClassifier(TwinFormulation):
     # Not a parameter: distances along unit axes would not favour a heavier class.
     class_weight: ClassVar[None] = None  # type: ignore[misc]
 
-    def _stages(
-        self, blocks: tuple[Samples, ...], name: str, workspace: Workspace | None
-    ) -> list[Subproblem]:
-        arguments = self.prepare(*blocks)
-        stages = [Subproblem(self, arguments, name, workspace, axes=())]
-        while len(stages) < min(self.n_axes, blocks[0].scope.space.dimension):
-            if len(axes := _unit_axes(stages)) < len(stages):
-                break
-            title = f"{name}, axis {len(axes) + 1}"
-            stages.append(Subproblem(self, arguments, title, workspace, axes))
-        return stages
+    def add_side(self, plan: Plan, near: Any, far: Any, second: bool = False) -> int:
+        index = super().add_side(plan, near, far, second)
+        plan[index].given = ((),)  # the first axis has none before it
+        return index
 
-    def _shape(self, stages: list[Subproblem]) -> Shape:
-        own = stages[0].arguments[0]
-        space = own.scope.space
-        axes = [function_of(space, w, -(own.mean @ w), "w") for w in _unit_axes(stages)]
+    def later_stages(self, problem: Subproblem) -> Iterator[Subproblem]:
+        stages = [problem]
+        while len(stages) < self.n_axes:
+            solutions = [stage.solution for stage in stages]
+            lengths = _lengths(solutions)
+            if len(lengths) < len(stages) or len(stages) == solutions[0].blocks[0].space.dimension:
+                return
+            axes = tuple(s["w"] / length for s, length in zip(solutions, lengths, strict=True))
+            stages.append(problem.followed(f"{problem.name}, axis {len(axes) + 1}", axes))
+            yield stages[-1]
+
+    def read_surface(self, *solutions: Solution) -> Axes:
+        own = solutions[0].blocks[0]
+        axes = [
+            solution.function("w", bias=-(own.mean @ solution["w"])).scaled(1 / length)
+            for solution, length in zip(solutions, _lengths(solutions), strict=False)
+        ]
         # As with a plane whose w is zero, a class with no axis is far from everything.
-        nowhere = space.radius / NEGLIGIBLE
-        return Axes(axes or [space.expansion(np.zeros(space.size), nowhere, 0.0)])
+        space = own.space
+        return Axes(axes or [space.expansion(np.zeros(space.size), space.radius / NEGLIGIBLE, 0.0)])
 
 
-def _unit_axes(stages: list[Subproblem]) -> tuple[Any, ...]:
-    """Each stage's w at length one, unless it is zero to the solver's accuracy."""
-    axes = [stage.solution["w"] for stage in stages]
-    lengths = [length_of(w) for w in axes]
-    floor = max(1e-5 * lengths[0], NEGLIGIBLE / stages[0].arguments[0].scope.space.radius)
-    return tuple(w / length for w, length in zip(axes, lengths, strict=True) if length > floor)
+def _lengths(solutions: Sequence[Solution]) -> list[float]:
+    """Of each stage's w, unless it is zero to the solver's accuracy."""
+    lengths = [length_of(solution["w"]) for solution in solutions]
+    floor = max(1e-5 * lengths[0], NEGLIGIBLE / solutions[0].blocks[0].space.radius)
+    return [length for length in lengths if length > floor]

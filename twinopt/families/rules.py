@@ -1,32 +1,27 @@
 """How a fit turns distances into classes. A rule scores its options; the highest wins."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 import numpy as np
 
-from twinopt.families.shapes import Shape
+from twinopt.fitting.classifier import Rule
+from twinopt.fitting.surface import Surface
 from twinopt.kernels.basis import Points
 
 _SOLVER_NOISE, _ROUNDING = 1e-6, 1e-9
 
 
-class Rule(Protocol):
-    def scores(self, shapes: list[Shape], points: Points) -> np.ndarray:
-        """One row per option. With two options, each is minus a distance."""
-
-
 @dataclass
 class Nearest:
-    shapes: list[int]
+    signed: list[tuple[int, float]]
 
     sign: ClassVar[float] = -1.0
 
-    def scores(self, shapes: list[Shape], points: Points) -> np.ndarray:
-        scores = self.sign * np.array([shapes[index].distance(points) for index in self.shapes])
-        noise = _ROUNDING if len(scores) == 2 else _SOLVER_NOISE
+    def scores(self, surfaces: list[Surface], points: Points) -> np.ndarray:
+        scores = self.sign * np.array([surfaces[i].distance(points) for i, _ in self.signed])
         # Classes that cannot be split off get one flat plane, and noise must not choose among them.
-        best = scores.max(axis=0)
+        best, noise = scores.max(axis=0), _ROUNDING if len(scores) == 2 else _SOLVER_NOISE
         return np.where(best - scores <= noise * np.abs(best), best, scores)
 
 
@@ -36,10 +31,10 @@ class Farthest(Nearest):
 
 @dataclass
 class Sign:
-    shape: int
+    signed: list[tuple[int, float]]
 
-    def scores(self, shapes: list[Shape], points: Points) -> np.ndarray:
-        values = shapes[self.shape].values(points)
+    def scores(self, surfaces: list[Surface], points: Points) -> np.ndarray:
+        values = surfaces[self.signed[0][0]].values(points)
         return -np.logaddexp(0, [values, -values])
 
 
@@ -50,17 +45,26 @@ class Voting:
     classes: int
     pairs: dict[tuple[int, int], Rule]
 
+    @property
+    def signed(self) -> list[tuple[int, float]]:
+        """A pair with one surface shows it as `SVC` does: positive for the earlier class."""
+        return [
+            (index, -sign if len(rule.signed) == 1 else sign)
+            for rule in self.pairs.values()
+            for index, sign in rule.signed
+        ]
+
     def ballots(
-        self, rule: Rule, shapes: list[Shape], points: Points
+        self, rule: Rule, surfaces: list[Surface], points: Points
     ) -> tuple[np.ndarray, np.ndarray]:
         """A pair's votes for its two classes, and minus their distances."""
-        scores = rule.scores(shapes, points)
+        scores = rule.scores(surfaces, points)
         return (1 + np.sign(scores - scores[::-1])) / 2, scores
 
-    def scores(self, shapes: list[Shape], points: Points) -> np.ndarray:
+    def scores(self, surfaces: list[Surface], points: Points) -> np.ndarray:
         votes, closeness = np.zeros((2, self.classes, len(points)))
         for pair, rule in self.pairs.items():
-            for code, vote, score in zip(pair, *self.ballots(rule, shapes, points), strict=True):
+            for code, vote, score in zip(pair, *self.ballots(rule, surfaces, points), strict=True):
                 votes[code] += vote
                 closeness[code] += score
         return votes + closeness / (3 * (1 - closeness))  # worth less than half a vote
@@ -73,14 +77,11 @@ class ThreeWayVoting(Voting):
     epsilon: float
 
     def ballots(
-        self, rule: Rule, shapes: list[Shape], points: Points
+        self, rule: Rule, surfaces: list[Surface], points: Points
     ) -> tuple[np.ndarray, np.ndarray]:
-        planes = [shapes[index] for index in rule.shapes]  # type: ignore[attr-defined]
-        values = np.array([plane.values(points) for plane in planes])
-        scores = -np.abs(values) / [[plane.unit] for plane in planes]
+        values = np.array([surfaces[index].values(points) for index, _ in rule.signed])
         # The rest's support vectors lie exactly on the threshold, where rounding must not decide.
         claims = values > -1 + self.epsilon + 1e-4
         # If both planes claim the sample, the nearer has it: the original rule favours one label.
-        return np.where(
-            claims.all(axis=0), (1 + np.sign(scores - scores[::-1])) / 2, claims
-        ), scores
+        votes, scores = super().ballots(rule, surfaces, points)
+        return np.where(claims.all(axis=0), votes, claims), scores

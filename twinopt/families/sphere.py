@@ -1,16 +1,16 @@
 """The families with one hypersphere per class."""
 
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
-from twinopt.families.shapes import Shape, Sphere, function_of
-from twinopt.families.subproblem import Subproblem
-from twinopt.families.twin import AllVsOneFormulation, TwinFormulation
+from twinopt.families.binary import BinaryFamily
+from twinopt.families.surfaces import Sphere
+from twinopt.families.twin import AllVsOneFamily
+from twinopt.fitting.solution import Solution
 
 
-class SphereClassifier(TwinFormulation):
+class SphereClassifier(BinaryFamily):
     """The family of twin spheres: `primal(self, own, other)` states the sphere around `own`.
 
     Its variables are the centre "a" and "t" = R^2 - ||a||^2, in which ||x - a||^2 - R^2 is affine:
@@ -30,22 +30,22 @@ class SphereClassifier(TwinFormulation):
         """
         return None
 
-    def _shape(self, stages: list[Subproblem]) -> Shape:
-        own, solution = stages[-1].arguments[0], stages[-1].solution
-        space, centre = own.scope.space, solution["a"]
-        function = function_of(space, centre, 0.0, "a")
+    def read_surface(self, *solutions: Solution) -> Sphere:
+        (solution,) = solutions
+        own, centre, function = solution.blocks[0], solution["a"], solution.function("a")
         squared_norm = max(float(centre @ centre), 0.0)
+        function.norm = squared_norm**0.5
         if self.share_inside is None:
             squared_radius = float(solution["t"]) + squared_norm
         else:
             squared = own.squared_norms - 2 * (own.features @ centre) + squared_norm
             share = self.share_inside * (1 - 1e-9)  # so that rounding cannot pick the other end
             squared_radius = np.quantile(squared, share, method="inverted_cdf", weights=own.weights)
-        floor = 1e-12 * space.radius**2  # a class may be one point
-        return Sphere([replace(function, norm=squared_norm**0.5)], max(squared_radius, floor))
+        floor = 1e-12 * own.space.radius**2  # a class may be one point
+        return Sphere([function], max(squared_radius, floor))
 
 
-class AllVsOneSphereClassifier(SphereClassifier, AllVsOneFormulation):
+class AllVsOneSphereClassifier(SphereClassifier, AllVsOneFamily):
     """One sphere per class: `primal(self, own, rest)` states the sphere that shuts `own` out.
 
     A sample goes to the class with the greatest ||x - a||^2 / R^2.

@@ -1,46 +1,30 @@
-"""The families with one shape per class: twin planes, pair-and-rest, and all-versus-one."""
+"""The families with one plane per class: twin planes, pair-and-rest, and all-versus-one."""
 
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
-from twinopt.families.binary import BinaryFormulation, all_pairs, all_vs_one, others
-from twinopt.families.formulation import Formulation
-from twinopt.families.parameters import Range, second_sides
-from twinopt.families.plan import Plan, Task, over_points
-from twinopt.families.rules import Nearest, Rule, ThreeWayVoting, Voting
-from twinopt.families.samples import Samples, as_group
-from twinopt.families.shapes import NEGLIGIBLE, BandedPlane, Plane, affine_function, margin_of
-from twinopt.families.subproblem import Subproblem
-from twinopt.kernels.basis import Function, Points
+from twinopt.data.parameters import Range
+from twinopt.data.samples import Samples
+from twinopt.data.training import as_group
+from twinopt.families.binary import BinaryFamily, Plan, all_pairs, all_vs_one
+from twinopt.families.rules import Nearest, ThreeWayVoting, Voting
+from twinopt.families.surfaces import NEGLIGIBLE, BandedPlane, Plane, margin_of
+from twinopt.fitting.classifier import Rule
+from twinopt.fitting.solution import Solution
+from twinopt.kernels.basis import over_points
 
 _SOLVER_NOISE = 1e-7
 
 
-class TwinFormulation(BinaryFormulation):
-    """One problem per side, written once. An optional `p2` replaces `p` on the second side."""
-
-    def _on_side(self, second: bool) -> Formulation:
-        twins = second_sides(type(self))
-        set_apart = [name for name in twins if second and getattr(self, name) is not None]
-        return self._with(**dict.fromkeys(twins), **{n[:-1]: getattr(self, n) for n in set_apart})
-
-    def _blocks(self, plan: Plan, near: Any, far: Any) -> tuple[Samples, ...]:
-        scope, rows_of = plan.scope(near, far), plan.data.rows_of
-        return Samples(scope, rows_of(near), "AH"), Samples(scope, rows_of(far), "BG")
-
-    def _side(self, plan: Plan, near: Any, far: Any, second: bool = False) -> int:
-        name = f"{plan.data.name_of(near)} against {plan.data.name_of(far)}"
-        return plan.add(Task(self._on_side(second), self._blocks(plan, near, far), name, near, far))
-
-
-class TwinClassifier(TwinFormulation):
+class TwinClassifier(BinaryFamily):
     """The family of twin planes: `primal(self, own, other)` states one plane.
 
     The plane is f(x) = w'x + b, held in a variable named "z", or in "w" and "b". It lies near
     `own` and has `other` at f <= -1. The first plane belongs to the positive class, `classes_[1]`,
     and the second is its mirror image. A sample goes to the nearer plane. More than two classes
-    go one-versus-one.
+    go one-versus-one. On the second side, an optional parameter `p2` replaces `p`.
 
     Parameters
     ----------
@@ -53,18 +37,24 @@ class TwinClassifier(TwinFormulation):
 
     far_side: ClassVar[float] = -1.0
 
-    def _shape(self, stages: list[Subproblem]) -> Plane:
-        space, solution = stages[-1].arguments[0].scope.space, stages[-1].solution
-        function, unit = affine_function(space, solution), 1.0
-        level = abs(function.intercept)
-        noise = _SOLVER_NOISE * max(level, self.surface_only)  # a 1-norm can make the bias zero too
-        if function.norm * space.radius < noise:
-            # w is zero, and its rounding must not decide between two flat planes.
-            level = float(f"{function.intercept:.6g}") * (level > noise)
-            function = Function(function.support, 0 * function.coefficients, level, 0.0)
-        if self.distance == "normalized" or (self.distance == "auto" and space.definite):
-            unit = max(function.norm, NEGLIGIBLE / space.radius)  # w = 0 can be optimal
-        return Plane([function], unit, self.far_side, margin=margin_of(solution))
+    def add_pair(self, plan: Plan, negative: Any, positive: Any) -> Rule:
+        (second, _), first = super().add_pair(plan, negative, positive).signed
+        return self.own_rule(Nearest([(second, -1.0), first]), 2)
+
+    def read_surface(self, *solutions: Solution) -> Plane:
+        (solution,), functions, units = solutions, [], []
+        spaces = {space.basis: space for space in solution.blocks[0].scope.spaces.values()}
+        for function in self.read_functions(solution):
+            space, level = spaces[function.basis], abs(function.intercept)
+            noise = _SOLVER_NOISE * max(level, self.surface_only)  # a 1-norm can zero the bias too
+            if function.norm * space.radius < noise:
+                # w is zero, and its rounding must not decide between two flat planes.
+                level = float(f"{function.intercept:.6g}") * (level > noise)
+                function = replace(function.scaled(0.0), intercept=level)
+            divided = self.distance == "normalized" or (self.distance == "auto" and space.definite)
+            units.append(max(function.norm, NEGLIGIBLE / space.radius) if divided else 1.0)
+            functions.append(function)
+        return Plane(functions, units, self.far_side, margin_of(solution))
 
     def plane_values(self, X: Any) -> np.ndarray:
         """The signed f_k(x), with column k for `classes_[k]`.
@@ -73,13 +63,9 @@ class TwinClassifier(TwinFormulation):
         class's plane and at +1 for the other's. With more than two classes and a plane pair for
         each two, the shape is (n_samples, n_pairs, 2), in the order of `itertools.combinations`.
         """
-        return self._evaluate(X, lambda points: self._plane_values(self._rule, points))
-
-    def _plane_values(self, rule: Any, points: Points) -> np.ndarray:
-        if isinstance(rule, Voting):
-            return np.stack([self._plane_values(pair, points) for pair in rule.pairs.values()], 1)
-        values = np.array([self._shapes[index].values(points) for index in rule.shapes])
-        return values * [[-1], [1]] if type(rule) is Nearest else values
+        values = super().plane_values(X)
+        by_pairs = isinstance(self.rule_, Voting)
+        return values.reshape(len(values), len(self.rule_.pairs), -1) if by_pairs else values  # type: ignore[union-attr]
 
 
 class PairRestClassifier(TwinClassifier):
@@ -95,29 +81,27 @@ class PairRestClassifier(TwinClassifier):
 
     epsilon: Annotated[float, Range(0, 1)] = 0.1
 
-    def _blocks(self, plan: Plan, near: Any, far: Any) -> tuple[Samples, ...]:
-        rest = others(plan, *as_group(near, far))
-        scope = plan.scope(near, far, rest)
-        return tuple(
-            Samples(scope, plan.data.rows_of(group), letters)
-            for group, letters in ((near, "AH"), (far, "BG"), (rest, "RM"))
-        )
+    def side_blocks(self, plan: Plan, near: Any, far: Any) -> tuple[Samples, ...]:
+        return tuple(map(plan.samples.of_classes, (near, far, plan.others(*as_group(near, far)))))
 
-    def _plan(self, plan: Plan) -> Rule:
-        pairs = all_pairs(self, plan)
-        classes = len(plan.data.classes)
-        return pairs[0, 1] if classes == 2 else ThreeWayVoting(classes, pairs, self.epsilon)
+    def arrange(self, plan: Plan) -> Rule:
+        pairs, classes = all_pairs(self, plan), len(plan.codes)
+        if classes == 2 or self.decides:
+            return pairs[0, 1] if classes == 2 else Voting(classes, pairs)
+        return ThreeWayVoting(classes, pairs, self.epsilon)
 
 
-class AllVsOneFormulation(TwinFormulation):
-    def _blocks(self, plan: Plan, near: Any, far: Any) -> tuple[Samples, ...]:
-        return super()._blocks(plan, far, near)
+class AllVsOneFamily(BinaryFamily):
+    """The families whose one surface for each class is near all the others."""
 
-    def _plan(self, plan: Plan) -> Rule:
+    def side_blocks(self, plan: Plan, near: Any, far: Any) -> tuple[Samples, ...]:
+        return super().side_blocks(plan, far, near)
+
+    def arrange(self, plan: Plan) -> Rule:
         return all_vs_one(self, plan)
 
 
-class AllVsOneClassifier(AllVsOneFormulation, TwinClassifier):
+class AllVsOneClassifier(AllVsOneFamily, TwinClassifier):
     """One surface per class: `primal(self, own, rest)` states the plane of one class.
 
     The plane lies near `rest` and has `own` at f >= 1. A sample goes to the farthest plane.
@@ -128,10 +112,11 @@ class AllVsOneClassifier(AllVsOneFormulation, TwinClassifier):
     far_side: ClassVar[float] = 1.0
     banded: ClassVar[bool] = False
 
-    def _shape(self, stages: list[Subproblem]) -> Plane:
-        plane, own = super()._shape(stages), stages[-1].arguments[0]
+    def read_surface(self, *solutions: Solution) -> Plane:
+        plane, own = super().read_surface(*solutions), solutions[0].blocks[0]
         if not self.banded:
             return plane
-        distances = over_points(own.scope.space.basis, own.scope.data.X[own.rows], plane.distance)
+        plane.tasks = own.training.tasks
+        distances = over_points(plane.functions, own.X, plane.distance)
         band = distances.min(), distances.max()
-        return BandedPlane(plane.functions, plane.unit, plane.far_side, *band, margin=plane.margin)
+        return BandedPlane(plane.functions, plane.units, plane.far_side, plane.margin, *band)

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from twinopt.invariance.orbits import Element, repeats
-from twinopt.kernels.functions import Rows, dense
+from twinopt.kernels.functions import Rows, dense, stacked
 from twinopt.numerics import memory
 from twinopt.numerics.threads import chunks
 
@@ -120,10 +120,6 @@ def is_orthogonal_group(elements: Sequence[Element], width: int) -> bool:
         np.allclose(np.sort(element(orbit) @ direction), marks, rtol=0, atol=1e-10)
         for element in elements
     )
-
-
-def stacked(parts: Sequence[Rows]) -> Rows:
-    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.vstack(parts)
 
 
 def each_by_its_own(elements: Sequence[Element], chosen: np.ndarray, X: Rows) -> Rows:

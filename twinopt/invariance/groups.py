@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
 from twinopt.blocks.affine import selection_matrix
-from twinopt.families.workspace import fingerprint
 from twinopt.invariance.elements import (
     Element,
     LinearMap,
@@ -21,12 +20,13 @@ from twinopt.invariance.elements import (
     without_linear_repeats,
 )
 from twinopt.kernels.functions import Rows, dense
+from twinopt.numerics.caching import Identity
 
 
-def _as_lists(value: Any) -> Any:
+def _hashable(value: Any) -> Hashable:
     if isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim):
-        return [_as_lists(entry) for entry in value]
-    return value
+        return tuple(map(_hashable, value))
+    return value if isinstance(value, Hashable) else Identity(value)
 
 
 class Group(BaseEstimator):
@@ -82,7 +82,7 @@ class Group(BaseEstimator):
 
     @property
     def _key(self) -> Hashable:
-        return fingerprint(_as_lists([type(self), *self.get_params(deep=False).values()]))
+        return _hashable([type(self), *self.get_params(deep=False).values()])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Group) and self._key == other._key

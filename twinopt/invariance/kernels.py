@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
-from twinopt.families.parameters import NonNegative, Range, check_parameters
+from twinopt.data.parameters import NonNegative, Range, check_parameters
 from twinopt.invariance.elements import Element, is_linear, is_orthogonal_group, require_copies
 from twinopt.invariance.groups import as_group
 from twinopt.invariance.orbits import distinct_on, repeats

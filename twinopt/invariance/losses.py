@@ -9,10 +9,12 @@ import numpy as np
 from twinopt.blocks import Program, read
 from twinopt.blocks.affine import Affine
 from twinopt.blocks.program import Curve, Evaluator, Loss
+from twinopt.data.labels import UNLABELLED
 from twinopt.errors import FormulationError, NotBlockForm
-from twinopt.families.samples import UNLABELLED
-from twinopt.families.subproblem import Solution, Subproblem
-from twinopt.families.workspace import Workspace
+from twinopt.fitting.solution import Solution
+from twinopt.fitting.subproblem import Subproblem
+from twinopt.fitting.templates import shared_program
+from twinopt.fitting.tracing import ByReads
 
 
 def _piecewise(lower: float, upper: float, softness: float, u: np.ndarray) -> np.ndarray:
@@ -52,22 +54,16 @@ def refuse(problem: Subproblem, reason: str) -> NoReturn:
     )
 
 
-class _AlwaysRead(Subproblem):
-    def program(self) -> Program:
-        """Whichever solver the model uses."""
-        try:
-            return read(self.primal)
-        except NotBlockForm as error:
-            refuse(self, f"has no block form ({error})")
-
-
-def class_losses(problem: Subproblem, intercept: float, statements: Workspace) -> list[ClassLoss]:
+def class_losses(problem: Subproblem, intercept: float, forms: ByReads) -> list[ClassLoss]:
     """The losses in a solved problem, as functions of the value of its plane."""
-    solution = problem.solution
-    problem = _AlwaysRead(problem.model, problem.arguments, problem.name)
-    program = statements.program(problem)
-    # A workspace keeps a block form only if it would hold for any other values of the rows.
-    if not program or problem.key not in statements.programs:
+    solution, statement = problem.solution, problem.statement
+    # A block form is shared only if it would hold for any other values of the rows.
+    program = shared_program(statement, forms, lambda stated: read(stated.primal))
+    if not program or statement.preparation:
+        try:
+            read(statement.primal)
+        except NotBlockForm as error:
+            refuse(problem, f"has no block form ({error})")
         refuse(problem, "is stated from the samples as a whole, or from privileged features")
     blocks: list[Loss | Curve] = [*program.losses, *program.curves]
     losses = []
@@ -96,7 +92,7 @@ def _argument(
 def _by_class(
     problem: Subproblem, block: Loss | Curve, rows: np.ndarray, scale: Any, offset: np.ndarray
 ) -> list[ClassLoss]:
-    data = problem.arguments[0].scope.data
+    data = problem.solution.blocks[0].training
     weights = data.weights[rows] / np.bincount(rows)[rows]  # a weight may have repeated its row
     formula: Callable[..., np.ndarray]
     if isinstance(block, Loss):

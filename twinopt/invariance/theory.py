@@ -7,7 +7,7 @@ samples m, with `c = reg / (2 m)`. The bounds need the RKHS form, unit weights a
 import math
 from dataclasses import dataclass
 
-from twinopt.families.parameters import Count, NonNegative, Positive, check_parameters
+from twinopt.data.parameters import Count, NonNegative, Positive, check_parameters
 
 
 @dataclass(frozen=True)

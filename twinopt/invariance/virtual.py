@@ -8,10 +8,9 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from twinopt.families.estimator import decided
-from twinopt.families.inputs import Inputs
-from twinopt.families.parameters import check_parameters
-from twinopt.families.subproblem import Subproblem
+from twinopt.data.inputs import Inputs
+from twinopt.data.parameters import check_parameters
+from twinopt.fitting.subproblem import Subproblem
 from twinopt.invariance.elements import (
     each_by_its_own,
     is_orthogonal_group,
@@ -19,7 +18,7 @@ from twinopt.invariance.elements import (
     stacked,
 )
 from twinopt.invariance.orbits import distinct_on, is_closed_on, representatives
-from twinopt.invariance.wrapper import GroupWrapper, arguments
+from twinopt.invariance.wrapper import GroupWrapper
 from twinopt.kernels.functions import Rows
 
 
@@ -31,9 +30,9 @@ def _if_model_has(method: str) -> Any:
 class VirtualSV(GroupWrapper):
     """Fit a model, transform its support vectors by every element of a group, and fit again.
 
-    A support vector lies on a margin or on its wrong side; a class with none gives all its rows.
-    A virtual row has its source's label, weight and privileged features. Unlabelled rows are
-    kept as they are.
+    A support vector has a multiplier other than zero, as in `solutions_`; a class with none gives
+    all its rows. A virtual row has its source's label, weight and other values. Unlabelled and
+    extra rows are kept as they are.
 
     Source: Xu, Zhou and Huang (2024). Provenance: printed in prose.
 
@@ -65,11 +64,13 @@ class VirtualSV(GroupWrapper):
 
     def _with_virtual_rows(self, inputs: Inputs) -> Inputs:
         check_parameters(self)
-        X, y, weights, X_star, names = inputs
-        assert y is not None
-        first = clone(self.model)._fit(*arguments(inputs))
-        members = (y == first.classes_[:, None]) & (weights > 0)
-        support = first.is_support(X, y) & (weights > 0)
+        X, weights, first = inputs.X, inputs.weights, self._fitted(inputs)
+        members = (inputs.y == first.classes_[:, None]) & (weights > 0)
+        if self.family.resamples:  # its multipliers belong to other rows
+            support = first.is_support(X, inputs.y) & (weights > 0)
+        else:
+            active = np.concatenate([record.active for record in first.solutions_])
+            support = np.isin(np.arange(len(weights)), active)
         support |= members[~(members & support).any(axis=1)].any(axis=0)
         self.support_ = np.flatnonzero(support)
         self.support_vectors_ = X[self.support_]
@@ -83,15 +84,18 @@ class VirtualSV(GroupWrapper):
         unlabelled = ~members.any(axis=0)
         kept = np.flatnonzero(~support & (unlabelled | self.originals))
         source = np.concatenate([kept, np.tile(self.support_, len(self._makers))])
-        rows = stacked([X[kept], self.virtual_vectors_])
-        X_star = None if X_star is None else X_star[source]
-        return Inputs(rows, y[source], weights[source], X_star, names)
+        return inputs.taken(source)._replace(X=stacked([X[kept], self.virtual_vectors_]))
+
+    def _fitted(self, inputs: Inputs) -> Any:
+        model = clone(self.model)
+        return model.fit_training_set(model.training_set(inputs))
 
     def _fit(self, inputs: Inputs) -> None:
-        self.model_ = clone(self.model)._fit(*arguments(self._with_virtual_rows(inputs)))
+        self.model_ = self._fitted(self._with_virtual_rows(inputs))
 
     def _problems(self, inputs: Inputs) -> list[Subproblem]:
-        return self.model.problems(*arguments(self._with_virtual_rows(inputs)))
+        model = clone(self.model)
+        return model.problems_of(model.training_set(self._with_virtual_rows(inputs)))
 
     @property
     def virtual_vectors_(self) -> Rows:
@@ -104,10 +108,6 @@ class VirtualSV(GroupWrapper):
             # several optima can each break the symmetry. So all copies are answered through one.
             X = each_by_its_own(self._elements, representatives(self._elements, X), X)
         return getattr(self.model_, method)(X, *more)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The class of each row, as the labels were given."""
-        return decided(self, X)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes, positive for `classes_[1]`. For more, one score per class."""

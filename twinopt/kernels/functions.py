@@ -21,6 +21,18 @@ def dense(rows: Rows) -> np.ndarray:
     return rows.toarray() if sp.issparse(rows) else rows
 
 
+def holds_objects(X: Rows) -> bool:
+    """Whether the samples are other than rows of numbers, as only a kernel function may take."""
+    return X.ndim != 2 or X.dtype != np.float64
+
+
+def stacked(parts: list[Rows]) -> Rows:
+    """One set of rows after another, stored as the first is."""
+    if sp.issparse(parts[0]):
+        return sp.vstack([sp.csr_array(part) for part in parts], format="csr")
+    return np.concatenate([dense(part) for part in parts])
+
+
 def _products(X: Rows, Y: Rows) -> np.ndarray:
     if sp.issparse(X) or sp.issparse(Y):
         return np.ascontiguousarray(safe_sparse_dot(X, Y.T, dense_output=True))
@@ -156,6 +168,10 @@ class KernelSettings:
     gamma: float | str = "scale"
     degree: int = 3
     coef0: float = 0.0
+
+    @property
+    def is_precomputed(self) -> bool:
+        return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
     def resolve(self, X: Rows, weights: np.ndarray) -> Kernel:
         """The kernel these settings mean for this training set."""

@@ -4,8 +4,12 @@ A space offers its training rows' features and their Gram matrix, and computes e
 """
 
 import hashlib
+import math
+import pickle
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -38,18 +42,27 @@ def kernel_matrix(kernel: Kernel, X: Rows, basis: Rows, symmetric: bool = False)
             if symmetric:
                 mirror_lower(values, band.start, band.stop)
 
-        map_threads(fill, chunks(size, max(2**17 / width, min(X.shape[1], 512), 32)))
+        map_threads(fill, chunks(size, max(2**17 / width, min(X.shape[-1], 512), 32)))
     return values
+
+
+def row_digests(X: Rows, seen_as: Callable = dense) -> list[bytes]:
+    """Equal for equal rows."""
+    if X.dtype == object:
+        return [
+            hashlib.sha1(pickle.dumps(row), usedforsecurity=False).digest() for row in X.tolist()
+        ]
+    return [
+        hashlib.sha1(row, usedforsecurity=False).digest()
+        for part in chunks(X.shape[0], 2**20 / math.prod(X.shape[1:]))
+        for row in np.add(seen_as(X[part]), 0.0, order="C")  # adding zero turns -0.0 into 0.0
+    ]
 
 
 def distinct_rows(X: Rows, seen_as: Callable = dense) -> tuple[np.ndarray, np.ndarray]:
     """One index per distinct row, in an order that the rows' own cannot change; and the inverse."""
-    digests = [
-        hashlib.sha1(row, usedforsecurity=False).digest()
-        for part in chunks(X.shape[0], 2**20 / X.shape[1])
-        for row in np.add(seen_as(X[part]), 0.0, order="C")  # adding zero turns -0.0 into 0.0
-    ]
-    _, first, inverse = np.unique(np.array(digests), return_index=True, return_inverse=True)
+    digests = np.array(row_digests(X, seen_as))
+    _, first, inverse = np.unique(digests, return_index=True, return_inverse=True)
     return first, inverse
 
 
@@ -62,7 +75,7 @@ class Space:
 
     def __init__(self, X: Rows) -> None:
         self.X = X
-        self.size, self.dimension = X.shape
+        self.size, self.dimension = X.shape[0], X.shape[-1]
         self.span = np.arange(self.size)  # the rows a sub-problem may touch
         self.basis = Basis()
         self.shared = Store()
@@ -114,9 +127,17 @@ class Space:
         """The space that a sub-problem on these rows needs."""
         return self
 
+    def holding(self, X: Rows, span: np.ndarray) -> "Space":
+        """Other rows among the same functions, of which those in `span` will be used."""
+        moved = copy(self)
+        moved.X, moved.size, moved.span = X, X.shape[0], np.arange(X.shape[0])
+        moved.shared, moved.factored = Store(), Store()
+        return moved
+
     def function(self, weights: np.ndarray, intercept: float) -> Function:
         """The function with these weights on the features."""
-        return Function(np.arange(len(weights)), weights, intercept, float(np.linalg.norm(weights)))
+        norm = float(np.linalg.norm(weights))
+        return Function(self.basis, np.arange(len(weights)), weights, intercept, norm)
 
     def expansion(self, coefficients: np.ndarray, intercept: float, norm: float) -> Function:
         """The function whose weights, of this norm, are this combination of the rows' features."""
@@ -132,7 +153,7 @@ class KernelSpace(Space):
         super().__init__(X)
         self.kernel = kernel
         self.dimension = self.size
-        self.basis = Basis(kernel, kernel.basis(X, self.span))
+        self.basis = Basis(kernel, kernel.basis(X, self.span), self.span)
         if gram is not None:
             self.shared.get("gram", lambda: gram)
 
@@ -181,15 +202,25 @@ class KernelSpace(Space):
         smaller.span, smaller.dimension, smaller.factored = np.sort(rows), len(rows), Store()
         return smaller
 
+    def holding(self, X: Rows, span: np.ndarray) -> "Space":
+        memory.require(2.5 * len(span) ** 2, f"A kernel on {len(span):,} rows", LOW_RANK_REMEDY)
+        gram = np.zeros((X.shape[0], X.shape[0]))  # whose other pages are never touched
+        basis = self.kernel.basis(X, span)
+        gram[np.ix_(span, span)] = kernel_matrix(self.kernel, X[span], basis, symmetric=True)
+        moved = KernelSpace(X, self.kernel, gram)
+        moved.basis = replace(moved.basis, lens=self.basis.lens)
+        return moved.restricted(span)
+
     def function(self, weights: np.ndarray, intercept: float) -> Function:
         square, _, pivots = self.factor
         rank = len(pivots)
         coefficients = whiten(square[:rank, :rank], weights[:rank].copy(), back=True)
-        return Function(pivots, coefficients, intercept, float(np.linalg.norm(weights[:rank])))
+        norm = float(np.linalg.norm(weights[:rank]))
+        return Function(self.basis, pivots, coefficients, intercept, norm)
 
     def expansion(self, coefficients: np.ndarray, intercept: float, norm: float) -> Function:
         support = np.flatnonzero(coefficients)
-        return Function(support, coefficients[support], intercept, norm)
+        return Function(self.basis, support, coefficients[support], intercept, norm)
 
 
 class LowRankSpace(Space):
@@ -204,7 +235,8 @@ class LowRankSpace(Space):
         order, factor = gram_factor(square, 1e-10)
         self.dimension = max(factor.shape[1], 1)
         self.triangle = factor[: self.dimension] if factor.size else np.ones((1, 1))
-        self.basis = Basis(kernel, kernel.basis(X, landmarks[order[: self.dimension]]))
+        kept = landmarks[order[: self.dimension]]
+        self.basis = Basis(kernel, kernel.basis(X, kept), kept)
 
     def _matrix(self) -> Rows:
         values = kernel_matrix(self.kernel, self.X, self.basis.rows)
@@ -214,7 +246,7 @@ class LowRankSpace(Space):
     def function(self, weights: np.ndarray, intercept: float) -> Function:
         coefficients = whiten(self.triangle, weights.copy(), back=True)
         norm = float(np.linalg.norm(weights))
-        return Function(np.arange(self.dimension), coefficients, intercept, norm)
+        return Function(self.basis, np.arange(self.dimension), coefficients, intercept, norm)
 
 
 class RoundedSpace(Space):
@@ -229,14 +261,14 @@ class RoundedSpace(Space):
     def __init__(self, X: Rows, kernel: Kernel, landmarks: np.ndarray, axes: np.ndarray) -> None:
         super().__init__(X)
         self.kernel, self.axes, self.dimension = kernel, axes, axes.shape[1]
-        self.basis = Basis(kernel, kernel.basis(X, landmarks))
+        self.basis = Basis(kernel, kernel.basis(X, landmarks), landmarks)
 
     def _matrix(self) -> Rows:
         return kernel_matrix(self.kernel, self.X, self.basis.rows) @ self.axes
 
     def function(self, weights: np.ndarray, intercept: float) -> Function:
         norm = float(np.linalg.norm(weights))
-        return Function(np.arange(len(self.axes)), self.axes @ weights, intercept, norm)
+        return Function(self.basis, np.arange(len(self.axes)), self.axes @ weights, intercept, norm)
 
 
 class SurfaceSpace(Space):
@@ -246,16 +278,23 @@ class SurfaceSpace(Space):
         super().__init__(X)
         self.kernel, self.landmarks, self.definite = kernel, landmarks, definite
         self.dimension = len(landmarks)
-        self.basis = Basis(kernel, kernel.basis(X, landmarks), own_features=True)
+        self.original: Space | None = None  # that whose rows are the landmarks, if not this
+        self.basis = Basis(kernel, kernel.basis(X, landmarks), landmarks, own_features=True)
 
     def _matrix(self) -> Rows:
         return kernel_matrix(self.kernel, self.X, self.basis.rows)
 
+    def holding(self, X: Rows, span: np.ndarray) -> Space:
+        moved: Any = super().holding(X, span)
+        moved.original = self.original or self
+        return moved
+
     def function(self, weights: np.ndarray, intercept: float) -> Function:
         # The papers' norm is u'k(D, D)u; an indefinite kernel has only u's own.
-        squared_norm = weights @ (self.dot(weights)[self.landmarks] if self.definite else weights)
+        home = self.original or self
+        squared_norm = weights @ (home.dot(weights)[self.landmarks] if self.definite else weights)
         norm = float(np.sqrt(max(squared_norm, 0)))
-        return Function(np.arange(self.dimension), weights, intercept, norm)
+        return Function(self.basis, np.arange(self.dimension), weights, intercept, norm)
 
 
 def _landmarks(X: Rows, kernel: Kernel) -> np.ndarray:
@@ -265,8 +304,15 @@ def _landmarks(X: Rows, kernel: Kernel) -> np.ndarray:
     return distinct_rows(X)[0]
 
 
-def make_space(X: Rows, kernel: Kernel, form: str, n_components: int | None) -> Space:
-    """The space that a model's `kernel_form` and `n_components` ask for."""
+def make_space(
+    X: Rows, kernel: Kernel, form: str, n_components: int | None, raw: Rows = None
+) -> Space:
+    """The space that a model's `kernel_form` and `n_components` ask for.
+
+    Landmarks are chosen by the rows' bits. If X was computed, give the `raw` rows, which have no
+    rounding that depends on their order.
+    """
+    raw = X if raw is None else raw
     if isinstance(kernel, Linear) and form != "surface":
         return Space(X)
     size = X.shape[0]
@@ -275,7 +321,7 @@ def make_space(X: Rows, kernel: Kernel, form: str, n_components: int | None) -> 
     memory.require(2.5 * size * width + 4 * width**2 * (width < size), job, LOW_RANK_REMEDY)
 
     low_rank = width < size
-    rows = _landmarks(X, kernel)[:width] if low_rank else np.arange(size)
+    rows = _landmarks(raw, kernel)[:width] if low_rank else np.arange(size)
     definite, gram = kernel.definite, None
     if definite is None:
         gram = kernel_matrix(kernel, X[rows] if low_rank else X, kernel.basis(X, rows))
@@ -290,7 +336,7 @@ def make_space(X: Rows, kernel: Kernel, form: str, n_components: int | None) -> 
             'indefinite or asymmetric. Use kernel_form="surface", which is convex for any kernel.'
         )
     if form == "surface" or not definite:
-        return SurfaceSpace(X, kernel, rows if low_rank else distinct_rows(X)[0], definite)
+        return SurfaceSpace(X, kernel, rows if low_rank else distinct_rows(raw)[0], definite)
     if low_rank:
         return LowRankSpace(X, kernel, rows)
     if gram is not None:

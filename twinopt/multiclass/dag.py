@@ -4,13 +4,12 @@ from dataclasses import KW_ONLY, dataclass
 from itertools import combinations
 from typing import Annotated, Any, ClassVar, Literal
 
-from twinopt.families.parameters import Range
-from twinopt.families.plan import Plan
-from twinopt.families.samples import TrainingSet
+from twinopt.data.parameters import Range
+from twinopt.families.binary import Plan
 from twinopt.multiclass import geometry
 from twinopt.multiclass.hierarchy import Hierarchy, check_order, class_list, contest
 from twinopt.multiclass.paths import Elimination, MultiPath
-from twinopt.multiclass.whitening import whitened
+from twinopt.multiclass.whitening import Whitening
 
 
 @dataclass(repr=False, eq=False)
@@ -52,8 +51,8 @@ class DAG(Hierarchy):
     def _is_ordered_by(self, name: str) -> bool:
         return isinstance(self.order, str) and self.order == name
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_order(self.order, ("gap", "separability"))
         if self.confidence and self._is_ordered_by("separability"):
             raise ValueError(
@@ -69,12 +68,11 @@ class DAG(Hierarchy):
                 'metric="euclidean", or put VirtualSV around a DAG with a plain kernel.'
             )
 
-    def _training_set(self, X: Any, y: Any, sample_weight: Any, X_star: Any) -> TrainingSet:
-        data = super()._training_set(X, y, sample_weight, X_star)
-        return whitened(data, self.model) if self.metric == "mahalanobis" else data
+    def row_transform(self) -> Any:
+        return Whitening.of if self.metric == "mahalanobis" else None
 
-    def _arrange(self, plan: Plan) -> Elimination:
-        data, size = plan.data, len(plan.data.classes)
+    def _eliminations(self, plan: Plan) -> Elimination:
+        data, size = plan.training, len(plan.training.classes)
         if self._is_ordered_by("separability"):
             self.order_ = None
             merit = geometry.settled(1 / geometry.separability(data))

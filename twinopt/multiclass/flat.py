@@ -2,10 +2,9 @@
 
 from typing import ClassVar
 
-from twinopt.families.binary import all_vs_one, one_vs_all, one_vs_one
-from twinopt.families.plan import Plan
-from twinopt.families.rules import Rule
-from twinopt.families.twin import AllVsOneFormulation, PairRestClassifier
+from twinopt.families.binary import Plan, all_vs_one, one_vs_all, one_vs_one
+from twinopt.families.twin import AllVsOneFamily, PairRestClassifier
+from twinopt.fitting.classifier import Rule
 from twinopt.multiclass.strategy import Strategy
 
 
@@ -26,9 +25,9 @@ class OneVsOne(Strategy):
 
     _sets_classes_in_pairs: ClassVar[bool] = True
 
-    def _plan(self, plan: Plan) -> Rule:
+    def arrange(self, plan: Plan) -> Rule:
         if isinstance(self.model, PairRestClassifier):  # whose pairs may abstain
-            return self.model._plan(plan)
+            return self.model.arrange(plan)
         return one_vs_one(self.model, plan)
 
 
@@ -50,7 +49,7 @@ class OneVsAll(Strategy):
     classes_, certificate_, sides_
     """
 
-    def _plan(self, plan: Plan) -> Rule:
+    def arrange(self, plan: Plan) -> Rule:
         return one_vs_all(self.model, plan)
 
 
@@ -69,7 +68,7 @@ class AllVsOne(Strategy):
     classes_, certificate_, sides_
     """
 
-    def _plan(self, plan: Plan) -> Rule:
-        if isinstance(self.model, AllVsOneFormulation):  # which may refine the rule
-            return self.model._plan(plan)
+    def arrange(self, plan: Plan) -> Rule:
+        if isinstance(self.model, AllVsOneFamily):  # which may refine the rule
+            return self.model.arrange(plan)
         return all_vs_one(self.model, plan)

@@ -13,12 +13,11 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from twinopt.families.formulation import Formulation
-from twinopt.families.plan import Plan
-from twinopt.families.samples import UNLABELLED, Samples, TrainingSet
-from twinopt.families.shapes import function_of
-from twinopt.families.subproblem import Subproblem
-from twinopt.kernels.functions import Precomputed, dense
+from twinopt.data.samples import Samples
+from twinopt.data.training import Scope, TrainingSet
+from twinopt.data.views import MAIN, Mapped
+from twinopt.fitting.family import Family
+from twinopt.kernels.functions import Precomputed, dense, holds_objects
 from twinopt.kernels.spaces import Space
 
 Result = TypeVar("Result")
@@ -33,7 +32,7 @@ def _centred(data: TrainingSet) -> TrainingSet:
     """Distances that come from inner products cancel to noise far from the origin."""
     if data.space.implicit or sp.issparse(features := data.space.matrix):
         return data
-    return replace(data, space=Space(features - features[0]))
+    return replace(data, views={MAIN: Mapped(Space(features - features[0]))})
 
 
 def _once(statistic: Callable[[TrainingSet], Result]) -> Callable[[TrainingSet], Result]:
@@ -64,7 +63,7 @@ def _squared_distances(products: np.ndarray) -> np.ndarray:
 @_once
 def moments(data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
     """Squared distances between class means, and each class's variance, on a common scale of 1."""
-    rows = np.flatnonzero(data.codes != UNLABELLED)
+    rows = np.flatnonzero(data.codes >= 0)
     codes = data.codes[rows]
     shares = sp.csr_array(
         (data.weights[rows] / class_totals(data)[codes], (codes, rows)),
@@ -84,7 +83,7 @@ def separability(data: TrainingSet) -> np.ndarray:
     return distances / (distances.diagonal()[:, None] + distances.diagonal())
 
 
-class EnclosingBall(Formulation):
+class EnclosingBall(Family):
     """min R^2 s.t. ||x - a||^2 <= R^2, which is a QP in a and t = R^2 - ||a||^2."""
 
     outputs = ("w", "t")
@@ -99,15 +98,15 @@ class EnclosingBall(Formulation):
 @_once
 def enclosing_balls(data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
     """Distances between the centres of the classes' least balls, and the radii, on a scale of 1."""
-    plan, space = Plan(data), data.space
+    space, scope = data.space, Scope(data, np.arange(len(data.codes)))
     centres, offsets = np.zeros((len(data.classes), space.dimension)), np.zeros(len(data.classes))
     for code, centre in enumerate(centres):
-        block = Samples(plan.scope(code), data.rows_of(code))
-        block.row_weights = np.ones(len(block))  # a repeated row does not move the ball
-        solution = Subproblem(EnclosingBall(), (block,), f"class {data.name_of(code)}").solution
+        block = Samples(scope, data.rows_of(code))
+        block = block.changed(row_weights=np.ones(len(block)))  # a repeated row does not move it
+        solution = EnclosingBall().subproblem(block, name=f"class {data.name_of(code)}").solution
         offsets[code] = solution["t"]
         if space.implicit:
-            function = function_of(block.scope.space, solution["w"], 0.0, "w")
+            function = solution.function("w")
             centre[function.support] = function.coefficients
         else:
             centre[:] = solution["w"]
@@ -126,7 +125,7 @@ def mean_gaps(data: TrainingSet) -> np.ndarray:
 
 def log_volumes(data: TrainingSet) -> np.ndarray:
     """Of each class's bounding box in the input space. A flat side counts as a very short one."""
-    if isinstance(data.space.basis.kernel, Precomputed):
+    if isinstance(data.space.basis.kernel, Precomputed) or holds_objects(data.X):
         raise ValueError('order="volume" needs the features, not a precomputed kernel.')
     blocks = (data.X[data.rows_of(code)] for code in range(len(data.classes)))
     sides = np.array([np.ravel(dense(X.max(axis=0) - X.min(axis=0))) for X in blocks])

@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinopt.families.binary import BinaryFormulation
-from twinopt.families.plan import Plan
-from twinopt.families.rules import Rule
-from twinopt.families.samples import TrainingSet
+from twinopt.data.training import TrainingSet
+from twinopt.families.binary import BinaryFamily, Plan
+from twinopt.fitting.classifier import Rule
 from twinopt.multiclass import geometry
 from twinopt.multiclass.paths import Contest, Elimination
 from twinopt.multiclass.strategy import Strategy
@@ -48,32 +47,32 @@ def class_list(order: Any, data: TrainingSet) -> list[int]:
     return codes
 
 
-def contest(model: BinaryFormulation, plan: Plan, one: list[int], other: list[int]) -> Contest:
+def contest(model: BinaryFamily, plan: Plan, one: list[int], other: list[int]) -> Contest:
     """Plan a node. As in a binary fit, the side with the earlier label is the negative one."""
     left, right = sorted([sorted(one), sorted(other)])
-    rank = np.argsort(plan.data.order)
+    rank = np.argsort(plan.training.order)
     left_leads = bool(rank[left].min() < rank[right].min())
-    return Contest(left, right, model._pair(plan, left, right), left_leads)
+    return Contest(left, right, model.add_pair(plan, left, right), left_leads)
 
 
 class Hierarchy(Strategy):
-    def _arrange(self, plan: Plan) -> Elimination:
+    def _eliminations(self, plan: Plan) -> Elimination:
         raise NotImplementedError
 
-    def _plan(self, plan: Plan) -> Rule:
-        self._graph = self._arrange(plan)
-        contests = self._graph.contests
-        return contests[0].rule if len(contests) == 1 else self._graph
+    def arrange(self, plan: Plan) -> Rule:
+        self.graph_ = self._eliminations(plan)
+        contests = self.graph_.contests
+        return contests[0].rule if len(contests) == 1 else self.graph_
 
     @property
     def nodes_(self) -> list[Node]:
         """Each node's `left` and `right` classes. A node comes after all that lead to it."""
-        self._require_fit()
-        return [Node(self._labels(c.left), self._labels(c.right)) for c in self._graph.contests]
+        self.require_fit()
+        return [Node(self._labels(c.left), self._labels(c.right)) for c in self.graph_.contests]
 
     def decision_path(self, X: Any) -> np.ndarray:
         """Which of `nodes_` each sample visits, as booleans of shape (n_samples, n_nodes)."""
-        self._require_fit()
-        samples, nodes = (X.shape[0] if hasattr(X, "shape") else len(X)), len(self._graph.contests)
+        self.require_fit()
+        samples, nodes = (X.shape[0] if hasattr(X, "shape") else len(X)), len(self.graph_.contests)
         memory.require(samples * nodes / 4, "The table of paths", "Pass fewer rows at a time.")
-        return self._evaluate(X, lambda points: self._graph.visits(self._shapes, points))
+        return self.evaluate(X, lambda points: self.graph_.visits(self.surfaces_, points))

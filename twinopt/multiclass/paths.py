@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinopt.families.rules import Rule
-from twinopt.families.shapes import Shape
+from twinopt.fitting.classifier import Rule
+from twinopt.fitting.surface import Surface
 from twinopt.kernels.basis import Points
 
 
@@ -19,9 +19,9 @@ class Contest(NamedTuple):
     rule: Rule  # its options are left, then right
     left_wins_ties: bool
 
-    def outcome(self, shapes: list[Shape], points: Points) -> tuple[np.ndarray, np.ndarray]:
+    def outcome(self, surfaces: list[Surface], points: Points) -> tuple[np.ndarray, np.ndarray]:
         """Which side wins each sample, and each side's share q = d_other / (d_own + d_other)."""
-        left, right = distances = -self.rule.scores(shapes, points)
+        left, right = distances = -self.rule.scores(surfaces, points)
         total = left + right
         shares = np.divide(distances[::-1], total, np.full_like(distances, 0.5), where=total > 0)
         left_wins = left <= right if self.left_wins_ties else left < right
@@ -38,14 +38,18 @@ class Elimination:
     classes: int
     contests: list[Contest]
 
+    @property
+    def signed(self) -> list[tuple[int, float]]:
+        return [entry for contest in self.contests for entry in contest.rule.signed]
+
     def followed(
-        self, contest: Contest, shapes: list[Shape], points: Points
+        self, contest: Contest, surfaces: list[Surface], points: Points
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each side of a contest, which samples go its way, and its shares."""
-        return contest.outcome(shapes, points)
+        return contest.outcome(surfaces, points)
 
     def walk(
-        self, shapes: list[Shape], points: Points, scores: np.ndarray
+        self, surfaces: list[Surface], points: Points, scores: np.ndarray
     ) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each contest that some samples reach, with those samples; and fill in `scores`.
 
@@ -56,23 +60,23 @@ class Elimination:
         for number, contest in enumerate(self.contests):
             here = np.flatnonzero(alive[contest.left[0]] & alive[contest.right[0]])
             if len(here):
-                wins, shares = self.followed(contest, shapes, points[here])
+                wins, shares = self.followed(contest, surfaces, points[here])
                 for side, group in enumerate((contest.left, contest.right)):
                     cells = np.array(group)[:, None], here
                     alive[cells], scores[cells] = wins[side], held[here] + shares[side]
                 held[here] += 1
                 yield number, here
 
-    def scores(self, shapes: list[Shape], points: Points) -> np.ndarray:
+    def scores(self, surfaces: list[Surface], points: Points) -> np.ndarray:
         scores = np.zeros((self.classes, len(points)))
-        for _ in self.walk(shapes, points, scores):
+        for _ in self.walk(surfaces, points, scores):
             pass
         return scores
 
-    def visits(self, shapes: list[Shape], points: Points) -> np.ndarray:
+    def visits(self, surfaces: list[Surface], points: Points) -> np.ndarray:
         """For each contest, which samples reach it."""
         visited = np.zeros((len(self.contests), len(points)), bool)
-        for number, here in self.walk(shapes, points, np.zeros((self.classes, len(points)))):
+        for number, here in self.walk(surfaces, points, np.zeros((self.classes, len(points)))):
             visited[number, here] = True
         return visited
 
@@ -89,13 +93,13 @@ class MultiPath(Elimination):
     confidence: float
 
     def followed(
-        self, contest: Contest, shapes: list[Shape], points: Points
+        self, contest: Contest, surfaces: list[Surface], points: Points
     ) -> tuple[np.ndarray, np.ndarray]:
-        wins, shares = contest.outcome(shapes, points)
+        wins, shares = contest.outcome(surfaces, points)
         return wins | (np.abs(shares[0] - shares[1]) < self.confidence), shares
 
     def walk(
-        self, shapes: list[Shape], points: Points, scores: np.ndarray
+        self, surfaces: list[Surface], points: Points, scores: np.ndarray
     ) -> Iterator[tuple[int, np.ndarray]]:
         """A class scores the geometric mean of the shares on its best path, or 0 with no path."""
         place = np.argsort(self.order)
@@ -106,7 +110,7 @@ class MultiPath(Elimination):
             for first in range(stretches):
                 number, contest = next(contests)
                 if len(here := np.flatnonzero(reached[first])):
-                    followed, shares = self.followed(contest, shapes, points[here])
+                    followed, shares = self.followed(contest, surfaces, points[here])
                     products = reached[first, here] * followed * shares ** (1 / (self.classes - 1))
                     if place[contest.left[0]] != first:
                         products = products[::-1]

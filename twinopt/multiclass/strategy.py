@@ -5,10 +5,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from twinopt.families.binary import BinaryFormulation
-from twinopt.families.estimator import Classifier
-from twinopt.families.parameters import check_parameters
-from twinopt.families.samples import as_group
+from twinopt.data.parameters import check_parameters
+from twinopt.data.training import as_group
+from twinopt.families.binary import BinaryFamily, Planned
+from twinopt.families.privileged import correcting_values
 from twinopt.families.twin import PairRestClassifier
 
 
@@ -20,23 +20,23 @@ class Side(NamedTuple):
 
 
 @dataclass(repr=False, eq=False)
-class Strategy(Classifier):
+class Strategy(Planned):
     model: Any
 
     _sets_classes_in_pairs: ClassVar[bool] = False
     __metadata_request__fit = {"X_star": True}  # noqa: RUF012 - scikit-learn's protocol
 
     @property
-    def _formulation(self) -> BinaryFormulation:
-        if not isinstance(self.model, BinaryFormulation):
+    def family(self) -> BinaryFamily:
+        if not isinstance(self.model, BinaryFamily):
             raise TypeError(
                 f"The model of {type(self).__name__} must be an instance of a twinopt formulation "
                 f"that sets classes against each other, such as TBSVM(), not {self.model!r}."
             )
         return self.model
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_parameters(self)
         if isinstance(self.model, PairRestClassifier) and not self._sets_classes_in_pairs:
             raise TypeError(
@@ -44,12 +44,9 @@ class Strategy(Classifier):
                 f"{type(self).__name__} has no such pairs. Use it alone, or in a DAG."
             )
 
-    @property
-    def uses_privileged(self) -> bool:
-        """Whether `fit` needs `X_star`."""
-        return self._formulation.uses_privileged
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, X_star: Any = None) -> Self:
+    def fit(  # type: ignore[override]
+        self, X: Any, y: Any, sample_weight: Any = None, X_star: Any = None, **data: Any
+    ) -> Self:
         """Solve the sub-problems. If one cannot be certified, raise and keep the earlier fit.
 
         Parameters
@@ -60,8 +57,10 @@ class Strategy(Classifier):
             A weight of 2 is a repeated row, and 0 a dropped one.
         X_star : array-like of shape (n_samples, n_privileged), optional
             Privileged features, for a model that takes them.
+        **data
+            The other arrays that the model declares.
         """
-        return self._fit(X, y, sample_weight, X_star)
+        return super().fit(X, y, sample_weight, X_star=X_star, **data)
 
     def _labels(self, codes: Any) -> tuple:
         return tuple(self.classes_[as_group(codes)].tolist())
@@ -69,15 +68,15 @@ class Strategy(Classifier):
     @property
     def sides_(self) -> list[Side]:
         """Each sub-problem's `near` and `far` classes."""
-        self._require_fit()
-        return [Side(self._labels(near), self._labels(far)) for near, far in self._sides]
+        self.require_fit()
+        return [Side(self._labels(s.near), self._labels(s.far)) for s in self.surfaces_]
 
     def distances(self, X: Any) -> np.ndarray:
         """Each sample's distance from each sub-problem's surface, in the order of `sides_`."""
-        return self._evaluate(X, lambda at: np.array([s.distance(at) for s in self._shapes]))
+        return self.evaluate(X, lambda at: np.array([s.distance(at) for s in self.surfaces_]))
 
     def correcting_values(self, X_star: Any) -> np.ndarray:
         """As the model's own `correcting_values`, with sub-problems in the order of `sides_`."""
         if not self.uses_privileged:
             raise TypeError(f"{type(self.model).__name__} has no correcting functions.")
-        return self._correcting_values(X_star)
+        return correcting_values(self, X_star)

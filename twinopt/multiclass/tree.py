@@ -6,11 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from twinopt.families.binary import Plan
 from twinopt.families.margin import MarginClassifier
-from twinopt.families.plan import Plan, Task, over_points
 from twinopt.families.projection import ProjectionClassifier
-from twinopt.families.samples import TrainingSet
 from twinopt.families.twin import TwinClassifier
+from twinopt.fitting.running import solve_all
+from twinopt.fitting.subproblem import Subproblem
+from twinopt.kernels.basis import over_points
 from twinopt.multiclass import geometry, splits
 from twinopt.multiclass.hierarchy import Hierarchy, check_order, class_list, contest
 from twinopt.multiclass.paths import Contest, Elimination
@@ -54,8 +56,8 @@ class BinaryTree(Hierarchy):
     order: Any = None
     balance_penalties: bool = False
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         check_order(self.order, ("radius", "volume"))
         pushes = isinstance(self.model, TwinClassifier | ProjectionClassifier)
         has_penalty = pushes and hasattr(self.model, "C")
@@ -65,9 +67,9 @@ class BinaryTree(Hierarchy):
                 f"{type(self.model).__name__} has neither."
             )
 
-    def _arrange(self, plan: Plan) -> Elimination:
-        codes = class_list(self.order, plan.data)
-        self.order_ = plan.data.classes[codes]
+    def _eliminations(self, plan: Plan) -> Elimination:
+        codes = class_list(self.order, plan.training)
+        self.order_ = plan.training.classes[codes]
         contests, groups = [], [codes]
         for group in groups:  # which grows, so that a deep tree needs no recursion
             if len(group) > 1:
@@ -77,10 +79,11 @@ class BinaryTree(Hierarchy):
         return Elimination(len(codes), contests)
 
     def _contest(self, plan: Plan, one: list[int], other: list[int]) -> Contest:
-        start = len(plan.tasks)
+        start = len(plan)
         node = contest(self.model, plan, one, other)
         if self.balance_penalties:
-            plan.tasks[start:] = [_balanced(task, plan.data) for task in plan.tasks[start:]]
+            for problem in plan[start:]:
+                _balance(problem, plan)
         return node
 
     def _split(self, plan: Plan, group: list[int]) -> np.ndarray:
@@ -89,20 +92,18 @@ class BinaryTree(Hierarchy):
             return splits.leading(size, 1)
         if self.split == "balanced":
             return splits.leading(size, (size + 1) // 2)
-        between = geometry.moments(plan.data)[0][np.ix_(group, group)]
+        between = geometry.moments(plan.training)[0][np.ix_(group, group)]
         if size > _EXHAUSTIVE.get(self.split, 0):
             return splits.two_means(between)
-        candidates = splits.by_distance(between, geometry.class_totals(plan.data)[group])
+        candidates = splits.by_distance(between, geometry.class_totals(plan.training)[group])
         if self.split == "distance":
             return candidates[0]
         return self._least_error(plan, group, candidates)
 
     def _least_error(self, plan: Plan, group: list[int], candidates: np.ndarray) -> np.ndarray:
-        data, rows = plan.data, plan.data.rows_of(group)
-        errors = []
+        rows, errors = plan.training.rows_of(group), []
         for candidate in candidates:
-            trial = Plan(data, plan.workspace)
-            trial.scopes = plan.scopes
+            trial = Plan(plan.samples)
             node = self._contest(trial, *_halves(group, candidate))
             errors.append(_training_error(trial, node, rows))
             if errors[-1] == 0:  # ties go to the earlier candidate
@@ -115,18 +116,18 @@ def _halves(group: list[int], split: np.ndarray) -> list[list[int]]:
 
 
 def _training_error(trial: Plan, node: Contest, rows: np.ndarray) -> float:
-    data, (shapes, _) = trial.data, trial.run()
-    left = over_points(data.space.basis, data.X[rows], lambda at: node.outcome(shapes, at)[0][0])
+    data, surfaces = trial.training, [outcome.surface for outcome in solve_all(trial)]
+    functions = [function for surface in surfaces for function in surface.functions]
+    left = over_points(functions, data.X[rows], lambda at: node.outcome(surfaces, at)[0][0])
     return np.average(left != np.isin(data.codes[rows], node.left), weights=data.weights[rows])
 
 
-def _balanced(task: Task, data: TrainingSet) -> Task:
-    near, far = (data.weights[data.rows_of(group)].sum() for group in (task.near, task.far))
-    model: Any = task.model
+def _balance(problem: Subproblem, plan: Plan) -> None:
+    near, far = (plan.samples.of_classes(g).weights.sum() for g in (problem.near, problem.far))
+    model = problem.model
     if isinstance(model, MarginClassifier):  # whose one hinge holds both groups
-        (block,) = task.blocks
-        block.row_weights = (
-            block.row_weights * (near + far) / (2 * np.where(block.y > 0, near, far))
-        )
-        return task
-    return task._replace(model=model._with(C=model.C * (near + far) / (2 * far)))
+        (block,) = problem.blocks
+        weights = block.weights * (near + far) / (2 * np.where(block.y > 0, near, far))
+        problem.blocks = (block.changed(row_weights=weights),)
+    else:
+        problem.model = model.with_parameters(C=model.C * (near + far) / (2 * far))

@@ -1,15 +1,11 @@
-"""The Mahalanobis metric: a training set whose feature space starts from whitened rows."""
+"""The Mahalanobis metric, as a transform of the rows in front of the kernel."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from twinopt.families.formulation import Formulation
-from twinopt.families.samples import TrainingSet
-from twinopt.kernels.basis import Basis
-from twinopt.kernels.functions import Kernel, KernelSettings, Linear, Rows, dense
-from twinopt.kernels.spaces import SurfaceSpace, distinct_rows, make_space
+from twinopt.kernels.functions import Rows, dense
 from twinopt.numerics import memory
 
 _RIDGE = 1e-6  # on the correlation matrix, so that the features' units do not matter
@@ -36,34 +32,3 @@ class Whitening:
 
     def __call__(self, X: Rows) -> np.ndarray:
         return (dense(X) - self.mean) @ self.matrix
-
-
-@dataclass
-class Whitened(Kernel):
-    """A kernel between raw samples and a basis that is whitened already."""
-
-    kernel: Kernel
-    whitening: Whitening
-
-    def __call__(self, X: Rows, basis: Rows) -> np.ndarray:
-        return self.kernel(self.whitening(X), basis)
-
-    def diagonal(self, X: Rows) -> np.ndarray:
-        return self.kernel.diagonal(self.whitening(X))
-
-
-def whitened(data: TrainingSet, model: Formulation) -> TrainingSet:
-    """The training set in the Mahalanobis metric. Its rows stay raw, as its basis takes them."""
-    # Landmarks are chosen by the rows' bits, so not even rounding may depend on their order.
-    first, copy_of = distinct_rows(data.X)
-    whitening = Whitening.of(data.X[first], np.bincount(copy_of, data.weights))
-    X = whitening(data.X[first])[copy_of]
-    settings = KernelSettings(model.kernel, model.gamma, model.degree, model.coef0)
-    form = "surface" if isinstance(data.space, SurfaceSpace) else model.kernel_form
-    space = make_space(X, settings.resolve(X, data.weights), form, model.n_components)
-    basis = space.basis
-    if basis.kernel is None:
-        basis = Basis(Linear(), np.eye(X.shape[1]), own_features=True)
-    assert basis.kernel is not None
-    space.basis = replace(basis, kernel=Whitened(basis.kernel, whitening))
-    return replace(data, space=space)

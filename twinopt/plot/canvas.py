@@ -10,7 +10,7 @@ from matplotlib.collections import Collection
 from matplotlib.lines import Line2D
 from sklearn.utils import check_array
 
-from twinopt.families.labels import check_labels
+from twinopt.data.labels import check_labels
 from twinopt.kernels.basis import Points
 from twinopt.kernels.functions import dense
 from twinopt.plot.fitted import Fitted

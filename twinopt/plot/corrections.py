@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from twinopt.families.columns import in_fitted_order
-from twinopt.families.labels import check_labels
+from twinopt.data.columns import in_fitted_order
+from twinopt.data.labels import check_labels
+from twinopt.data.samples import as_group
 from twinopt.families.plan import over_points
 from twinopt.families.privileged import as_privileged_array
-from twinopt.families.samples import as_group
 from twinopt.families.shapes import Plane
 from twinopt.plot.fitted import Fitted
 from twinopt.plot.style import NEUTRAL, Legend, axes_or_new, class_style, legend_beside

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from twinopt.families.estimator import Estimator
+from twinopt.data.samples import as_group
 from twinopt.families.rules import ThreeWayVoting
-from twinopt.families.samples import as_group
 from twinopt.families.shapes import HalfSpace, Plane, Shape, Sphere
+from twinopt.fitting.estimator import Estimator
 from twinopt.kernels.basis import Points
 from twinopt.multiclass import BinaryTree
 from twinopt.plot.canvas import Canvas

@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.base import clone
 
 from twinopt.blocks.features import value_at
-from twinopt.families.parameters import (
+from twinopt.data.parameters import (
     Range,
     alternatives,
     annotations,

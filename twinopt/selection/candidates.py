@@ -8,11 +8,11 @@ from typing import Any
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
-from twinopt.families.estimator import Classifier
+from twinopt.data.parameters import annotations
 from twinopt.families.formulation import Formulation
-from twinopt.families.parameters import annotations
 from twinopt.families.with_privileged import WithPrivileged
 from twinopt.families.workspace import exact_key, is_built_in
+from twinopt.fitting.estimator import Classifier
 
 Parameters = dict[str, Any]
 

@@ -11,7 +11,7 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
 from sklearn.utils import indexable
 
-from twinopt.families.estimator import all_or_nothing
+from twinopt.fitting.estimator import all_or_nothing
 from twinopt.selection.candidates import Parameters, configured, has_callbacks
 from twinopt.selection.folds import Scoring, fitted_to
 from twinopt.selection.results import results_table

@@ -11,10 +11,10 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
-from twinopt.families.estimator import Classifier
-from twinopt.families.inputs import check_labels, check_samples, check_weights
-from twinopt.families.samples import TrainingSet
+from twinopt.data.inputs import check_labels, check_samples, check_weights
+from twinopt.data.samples import TrainingSet
 from twinopt.families.workspace import Workspace
+from twinopt.fitting.estimator import Classifier
 from twinopt.kernels.basis import Points
 from twinopt.kernels.functions import Gaussian, Polynomial
 from twinopt.kernels.spaces import KernelSpace, kernel_matrix

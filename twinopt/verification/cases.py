@@ -13,11 +13,11 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, clone
 
+from twinopt.data.parameters import alternatives, annotations, kind_of, range_of
+from twinopt.data.samples import UNLABELLED
 from twinopt.families.formulation import Formulation
-from twinopt.families.parameters import alternatives, annotations, kind_of, range_of
-from twinopt.families.samples import UNLABELLED
-from twinopt.families.subproblem import Subproblem
 from twinopt.families.with_privileged import WithPrivileged
+from twinopt.fitting.subproblem import Subproblem
 
 _KERNELS: list[dict[str, Any]] = [
     {"kernel": "linear"},

@@ -11,7 +11,7 @@ from twinopt.blocks import Program
 from twinopt.checking.check import Comparison
 from twinopt.checking.report import DualReport
 from twinopt.checking.tilts import PRECISE, Compiled, size_of
-from twinopt.families.subproblem import Subproblem
+from twinopt.fitting.subproblem import Subproblem
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.printing.derived import DerivedDual, derive_dual
 from twinopt.solvers.checks import check_convex

@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits, load_wine
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
-from twinopt.families.samples import UNLABELLED
+from twinopt.data.samples import UNLABELLED
 from twinopt.solvers import Certificate
 from twinopt.verification.cases import Subject
 

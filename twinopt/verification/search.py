@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from twinopt.checking.report import DualReport
+from twinopt.data.parameters import check_parameters
 from twinopt.errors import NotSolvedError
-from twinopt.families.parameters import check_parameters
-from twinopt.families.subproblem import Subproblem
+from twinopt.fitting.subproblem import Subproblem
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.verification.cases import Case, Subject, choices, draw_cases
 from twinopt.verification.checks import Outcome, outcomes

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
-from twinopt.families.postponed import hint_of
+from twinopt.data.postponed import hint_of
 
 
 @dataclass(frozen=True)

@@ -9,32 +9,35 @@ import scipy.sparse as sp
 from cvxpy.expressions.leaf import Leaf
 
 from twinopt.blocks.features import FeatureConstant
-from twinopt.families.preparation import Change
-from twinopt.families.samples import Samples
+from twinopt.data.samples import Samples
 from twinopt.kernels.spaces import Space
 
 
 def depends_on_weights(
-    problem: cp.Problem, block: Samples, restate: Callable[[Change], cp.Problem]
+    problem: cp.Problem, block: Samples, restate: Callable[[Any], cp.Problem]
 ) -> bool:
     """`restate` states the problem with its blocks changed."""
 
-    def stated(other: Samples) -> cp.Problem:
-        return restate(lambda entry: other if entry is block else entry)
+    def stated(change: Callable[[Samples], Samples]) -> cp.Problem:
+        return restate(lambda entry: change(entry) if entry.tag == block.tag else entry)
+
+    def doubled(entry: Samples) -> Samples:
+        return entry.repeated(np.full(len(entry), 2))
 
     prices = (c for c in problem.constants() if type(c) is cp.Constant and c.shape == (len(block),))
     if any(np.isinf(price.value).all() for price in prices):
         return True  # no weight changes an infinite price
-    if not set(map(id, block.weight_constants)).isdisjoint(map(id, problem.constants())):
+    if any(getattr(constant, "of_block", -1) == block.tag for constant in problem.constants()):
         return True  # one of its weighted sums is there to be seen
-    if not same_statement(problem, stated(block.reweighted())):
+    if not same_statement(problem, stated(Samples.reweighted)):
         return True
     if len(block) > 1 or block.row_weights[0] % 1 == 0:
         return False
     # A lone row's share is one whatever it weighs, so the question is put with two.
-    pair = block.repeated(np.array([2]))
     try:
-        return not same_statement(stated(pair), stated(pair.reweighted()))
+        return not same_statement(
+            stated(doubled), stated(lambda entry: doubled(entry).reweighted())
+        )
     except ValueError:  # an array that was prepared for one row
         return False
 

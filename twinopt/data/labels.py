@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from twinopt.families.samples import UNLABELLED
 from twinopt.numerics.threads import warning_filters
 
+UNLABELLED = -1
 _NUMBERS = (Real, np.bool_)
 _MIXED = "y mixes text and numbers, which cannot be sorted into classes. Give labels of one type."
 
@@ -96,3 +97,29 @@ def check_comparable(y: np.ndarray, classes: np.ndarray) -> None:
     given, fitted = y[:1].tolist()[0], classes[:1].tolist()[0]
     if any(isinstance(given, kind) != isinstance(fitted, kind) for kind in (str, bytes)):
         raise ValueError(f"y holds labels such as {given!r}, and the fit had ones like {fitted!r}.")
+
+
+def class_weights(
+    class_weight: Any, classes: np.ndarray, codes: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    if class_weight is None:
+        return np.ones(len(classes))
+    # By codes, since scikit-learn would look the label "1" up as the number 1.
+    by_code, labels, labelled = class_weight, classes.tolist(), codes != UNLABELLED
+    if isinstance(class_weight, dict):
+        by_code = {code: class_weight.get(label, 1.0) for code, label in enumerate(labels)}
+        left_out = [label for label in labels if label not in class_weight]
+        if left_out and (strangers := [key for key in class_weight if key not in labels]):
+            raise ValueError(
+                f"The classes, {left_out}, are not in class_weight, and y has no {strangers}."
+            )
+    with warning_filters:
+        factors = compute_class_weight(
+            by_code,
+            classes=np.arange(len(labels)),
+            y=codes[labelled],
+            sample_weight=counts[labelled],
+        )
+    if not (np.isfinite(factors).all() and factors.min() >= 0):
+        raise ValueError(f"class_weight must be finite and not negative, not {class_weight!r}.")
+    return factors

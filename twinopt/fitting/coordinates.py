@@ -25,7 +25,9 @@ from twinopt.blocks.attributes import attributes_of, with_explicit_bounds
 from twinopt.blocks.columns import stem
 from twinopt.blocks.expressions import describe
 from twinopt.blocks.features import FeatureConstant, value_at
-from twinopt.families.samples import Samples, Scope
+from twinopt.data.samples import Samples
+from twinopt.data.training import Scope
+from twinopt.fitting.solution import Solution, by_name
 from twinopt.kernels.functions import dense
 from twinopt.kernels.spaces import Space
 
@@ -167,9 +169,18 @@ class Frame:
         self.scope = scope.with_spaces(rotated)
 
     def block(self, block: Samples) -> Samples:
-        block = copy(block)
-        block.scope = self.scope
-        return block
+        return block.changed(scope=self.scope)
+
+    def solution(self, old: Solution, statement: Any) -> Solution:
+        """An earlier pass's solution here, where this is its statement."""
+        variables = by_name(v for v in statement.stated().variables() if v.name() in old)
+        moved = Solution(
+            old.certificate,
+            variables,
+            lambda v: self.value(old[v.name()], v.shape),
+            lambda: old.prices,
+        )
+        return moved.of(old.name, statement.blocks, old.history[:-1])
 
     def value(self, value: Any, shape: tuple[int, ...]) -> np.ndarray:
         """A variable's value here, where it has that shape."""
@@ -181,9 +192,12 @@ class Frame:
                 value = self.rotations[new - old].forth(value.swapaxes(axis, -1)).swapaxes(axis, -1)
         return value
 
-    def vector(self, vector: Any) -> np.ndarray:
-        """A vector of the main space."""
-        return self.value(vector, (self.scope.space.dimension,))
+    def vectors(self, given: Any) -> Any:
+        """Arguments that follow the blocks, in which a tuple of vectors holds earlier axes."""
+        last = given[-1] if given else None
+        if type(last) is not tuple or not all(np.ndim(entry) == 1 for entry in last):
+            return given
+        return (*given[:-1], tuple(self.value(w, (self.scope.space.dimension,)) for w in last))
 
 
 def dependence_on_coordinates(

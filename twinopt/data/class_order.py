@@ -4,7 +4,7 @@ from functools import cmp_to_key
 
 import numpy as np
 
-from twinopt.kernels.functions import Precomputed, Rows
+from twinopt.kernels.functions import Precomputed, Rows, holds_objects
 from twinopt.kernels.spaces import Space
 
 _ROUNDING = 1e-9  # of a sum, relative to its terms
@@ -21,9 +21,13 @@ def class_order(
         return np.argsort(weight)
     shares = (codes == np.arange(len(totals))[:, None]) * weights / totals[:, None]
     # The entries set the scale, because the means themselves may be nothing but rounding.
+    pairwise = isinstance(space.basis.kernel, Precomputed)
+    if holds_objects(X):  # which are known only by their kernel
+        X, origin = space.gram if space.implicit else space.matrix, np.arange(len(codes))
+        pairwise = space.implicit
     scale = max(X.max(), -X.min()) or 1.0
     means = shares @ X / scale
-    if isinstance(space.basis.kernel, Precomputed):  # whose columns come in the rows' order
+    if pairwise:  # whose columns come in the rows' order
         means = np.sort(means[:, origin] @ shares.T, axis=1)
         squares = X[np.arange(len(origin)), origin] / scale
     else:  # classes with one mean still differ in their spread along some direction

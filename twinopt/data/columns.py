@@ -34,22 +34,28 @@ def in_fitted_order(X_star: Any, names: list[Any] | None) -> Any:
     return X_star[names]
 
 
-def space_columns(spaces: Any, names: list[Any] | None, width: int) -> list[np.ndarray]:
-    """Each space's columns as positions. An integer is a name if the table has such names."""
+def column_groups(
+    spaces: Any, names: list[Any] | None, width: int, parameter: str, table: str
+) -> list[np.ndarray]:
+    """Each group's columns as positions. An integer is a name if the table has such names."""
     known = names or []
     numbered = known != list(range(width)) and any(isinstance(name, Real) for name in known)
 
     def position(column: Any) -> int:
         if isinstance(column, bool | np.bool_):
-            raise ValueError("spaces takes names or positions of columns, not a mask.")
+            raise ValueError(f"{parameter} takes names or positions of columns, not a mask.")
         if known.count(column) > 1:
-            raise ValueError(f"spaces names the column {column!r}, which X_star has several of.")
+            raise ValueError(
+                f"{parameter} names the column {column!r}, which {table} has several of."
+            )
         if column in known:
             return known.index(column)
         if isinstance(column, Integral) and not numbered and -width <= int(column) < width:
             return int(column)
         hint = " Its columns have numbers for names, so use those, or a slice." * numbered
-        raise ValueError(f"spaces names the column {column!r}, which X_star does not have.{hint}")
+        raise ValueError(
+            f"{parameter} names the column {column!r}, which {table} does not have.{hint}"
+        )
 
     def positions(space: Any) -> np.ndarray:
         if isinstance(space, slice):
@@ -60,7 +66,7 @@ def space_columns(spaces: Any, names: list[Any] | None, width: int) -> list[np.n
             flat = flat and not any(isinstance(column, list | np.ndarray) for column in space)
             found = [position(column) for column in space] if flat else []
         if not found:
-            raise ValueError(f"spaces must hold a list of columns for each space, not {spaces!r}.")
+            raise ValueError(f"{parameter} must hold a list of columns for each, not {spaces!r}.")
         return np.array(found)
 
     return [np.arange(width)] if spaces is None else [positions(space) for space in spaces]

@@ -1,31 +1,10 @@
-"""Slips in a formulation that would give another model than its author meant, without an error."""
-
-from dataclasses import Field
-from typing import Any
+"""A slip in a plane's bias, which would silently give another model than its author meant."""
 
 import numpy as np
 
 from twinopt.blocks import Program
 from twinopt.blocks.affine import Affine, filled
 from twinopt.errors import FormulationError
-from twinopt.families.kernel_parameters import KERNEL_PARAMETERS, KernelParameter
-from twinopt.families.preparation import recorded
-
-
-def check_class(cls: Any) -> None:
-    """Refuse a constructor, and set up what watches the class's methods when they run."""
-    if "__init__" in vars(cls):
-        raise FormulationError(
-            f"{cls.__name__} must not define __init__. Declare each parameter as an annotated "
-            "field, as in `C: float = 1.0`."
-        )
-    for name in KERNEL_PARAMETERS & vars(cls).keys():
-        if not isinstance(default := vars(cls)[name], Field):
-            setattr(cls, name, KernelParameter(name, default))
-    owners = [base for base in cls.__mro__ if "prepare" in vars(base)]
-    # The last is the default, which prepares nothing. A plain mixin has not been through here.
-    if len(owners) > 1 and (owners[0] is cls or not issubclass(owners[0], owners[-1])):
-        cls.prepare = recorded(cls.prepare)
 
 
 def check_bias(program: Program) -> None:

@@ -1,0 +1,108 @@
+"""Several views of each sample, and several tasks, for a model of any family with planes."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from twinopt.data.columns import column_groups
+from twinopt.data.inputs import Inputs
+from twinopt.data.parameters import NonNegative
+from twinopt.data.samples import one_of
+from twinopt.data.views import MAIN, Tasks, View
+from twinopt.fitting.family import Family
+from twinopt.fitting.solution import Solution
+from twinopt.fitting.surface import Surface
+from twinopt.kernels.basis import Function
+from twinopt.kernels.functions import Rows, dense
+
+Gamma = NonNegative | Literal["scale", "auto"]
+
+
+def check_one_each(model: Family, names: list[str], count: int, kind: str) -> None:
+    for name in names:
+        value = getattr(model, name)
+        if isinstance(value, list | tuple | np.ndarray) and len(value) != count:
+            raise ValueError(f"{name} has {len(value)} values for {count} {kind}.")
+
+
+class WithViews(Family):
+    """List this before a family, and `block.views[k]` is the block in view k, with its own kernel.
+
+    Name the plane of view k "z_k", or "w_k" and "b_k", from 0. A twin model takes the mean of the
+    views' distances, and the other families the mean of their values.
+
+    Parameters
+    ----------
+    views : list of lists, optional
+        Each view's columns of X, as positions or names. By default, X's two halves.
+    view_kernels, view_gammas : optional
+        One value, or one for each view. They default to `kernel` and `gamma`.
+    """
+
+    views: Any = None
+    view_kernels: Any = None
+    view_gammas: Gamma | list[Gamma] | None = None
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        count = 2 if self.views is None else len(self.views)
+        check_one_each(self, ["view_kernels", "view_gammas"], count, "views")
+
+    def declared_views(self, inputs: Inputs) -> dict[str, View]:
+        views, width = super().declared_views(inputs), inputs.X.shape[1]
+        halves = [slice((width + 1) // 2), slice(width // 2, None)]
+        given = halves if self.views is None else self.views
+        for k, columns in enumerate(column_groups(given, inputs.columns, width, "views", "X")):
+            kernel, gamma = one_of(self.view_kernels, k), one_of(self.view_gammas, k)
+            kernel, gamma = kernel or self.kernel, self.gamma if gamma is None else gamma
+            views[f"view {k}"] = self.view_with(kernel, gamma, columns=columns)
+        return views
+
+    def read_functions(self, solution: Solution) -> list[Function]:
+        views = solution.blocks[0].views
+        return [solution.plane(f"_{k}", block=view) for k, view in enumerate(views)]
+
+
+class WithTasks(Family):
+    """List this before a family, and `block.tasks[t]` holds the rows of task t, which may be none.
+
+    The task is a column of X, which the kernel does not see. The plane of task t is the sum of the
+    shared "z" and its own "z_t", from 0, either of which may be absent; or of "w" and "b" likewise.
+
+    Parameters
+    ----------
+    task_column : int or str
+        The column that holds each row's task as a number, by position or name.
+    """
+
+    task_column: Any = -1
+
+    def _column(self, inputs: Inputs) -> int:
+        width = inputs.X.shape[1]
+        if width < 2:
+            raise ValueError(f"X needs a feature beside the task, and has n_features = {width}.")
+        (found,) = column_groups([[self.task_column]], inputs.columns, width, "task_column", "X")
+        return found[0] % width
+
+    def declared_views(self, inputs: Inputs) -> dict[str, View]:
+        columns = np.delete(np.arange(inputs.X.shape[1]), self._column(inputs))
+        main = self.view_with(self.kernel, self.gamma, columns=columns)
+        return super().declared_views(inputs) | {MAIN: main}
+
+    def declared_tasks(self, inputs: Inputs, X: Rows) -> Tasks:
+        column = self._column(inputs)
+        return Tasks(column, np.unique(dense(X[:, [column]])))
+
+    def read_functions(self, solution: Solution) -> list[Function]:
+        ends = (("", f"_{task}") for task in range(len(solution.blocks[0].tasks)))
+        return [solution.plane(*(list(filter(solution.has_plane, two)) or two)) for two in ends]
+
+    def read_surface(self, *solutions: Solution) -> Surface:
+        surface = super().read_surface(*solutions)
+        surface.tasks = solutions[0].blocks[0].training.tasks
+        return surface
+
+    def example(self, data: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
+        X = data["X"].copy()
+        X[:, self.task_column] = np.arange(len(X)) % 2
+        return super().example(data | {"X": X}, rng)
