@@ -131,17 +131,13 @@ def peer_of(model, arguments):
     shared = {name: getattr(model, name) for name in ("C", "kernel", "gamma")}
     peer = SVC(**shared, tol=1e-9, max_iter=10**6).fit(**arguments)
     # libsvm keeps the kernel in single precision, whose rounding its multipliers magnify.
-    radius = model.problems(**arguments)[0].arguments[0].scope.space.radius
-    rounding = np.finfo(np.float32).eps * radius**2 * np.abs(peer.dual_coef_).max()
+    largest_entry = model.problems(**arguments)[0].blocks[0].squared_norms.max()
+    rounding = np.finfo(np.float32).eps * largest_entry * np.abs(peer.dual_coef_).max()
     return None if peer.fit_status_ or rounding > SAME_VALUES / 10 else peer
 
 
 def difference(first, second):
     return np.abs(first - second).max() / max(np.abs(first).max(), np.abs(second).max(), 1e-3)
-
-
-def shape_values(model, X):
-    return model._evaluate(X, lambda at: np.array([shape.values(at) for shape in model._shapes]))
 
 
 def refitted(model, arguments, **settings):
@@ -169,8 +165,8 @@ def compared(model, arguments, seed):
     other = refitted(model, shuffled, **route)
     if other is None or apart(model, other) <= SAME_VALUES:
         return None
-    if difference(shape_values(model, new), shape_values(other, new)) < 1e-9:
-        return "certified; the shapes agree, and rounding decides a vote between them"
+    if difference(model.plane_values(new), other.plane_values(new)) < 1e-9:
+        return "certified; the surfaces agree, and rounding decides a vote between them"
     # A loose tol leaves an ill-conditioned model free. A tie does not yield to a tighter one.
     tight = refitted(model, arguments, tol=TIGHT), refitted(other, shuffled, tol=TIGHT)
     if not all(tight):
