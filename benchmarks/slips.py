@@ -15,8 +15,9 @@ import numpy as np
 
 import twinopt
 from benchmarks.hand_duals import FACTORS, MODELS, SPELLINGS, Relation
-from twinopt.checking.diagnosis_terms import summands
-from twinopt.checking.report import Finding, named
+from twinopt.checking.report import Finding
+from twinopt.checking.trees import summands
+from twinopt.checking.wording import named
 from twinopt.verification import Verification
 from twinopt.verification.cases import Subject, draw_cases
 

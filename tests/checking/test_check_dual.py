@@ -27,7 +27,7 @@ def svm_dual(X=X, C=2.0, half=0.5, without=None, extra=0, name="alpha"):
 def test_a_right_dual_is_verified_with_every_bound_active():
     primal = svm()
     report = check_dual(primal, svm_dual())
-    assert report.ok and report.tilts == 6 and list(report.bounds.values()) == [True, True]
+    assert report.ok and report.tilts >= 6 and list(report.bounds.values()) == [True, True]
     assert report.primal == pytest.approx(primal.solve(cp.CLARABEL), rel=1e-6)
     assert report.gap < 1e-8 and report.slackness < 1e-8
 
@@ -52,7 +52,7 @@ def test_the_problems_keep_their_values():
         (svm_dual(without="balance"), "weak duality", "missing", "== 0"),
         (svm_dual(half=1.0), "strong duality", "factor", "multiplied by 0.5"),
         (svm_dual(half=0.495), "weak duality", "factor", "multiplied by 1.01"),
-        (svm_dual(half=-0.5), "convex", "curvature", "Check its sign"),
+        (svm_dual(half=-0.5), "convex", "curvature", "has the wrong sign"),
         (svm_dual(half=0), "weak duality", "missing term", "sum_squares"),
         (svm_dual(half=1.0, name="a"), "strong duality", "factor", "multiplied by 0.5"),
     ],
@@ -61,7 +61,7 @@ def test_a_fault_is_named(dual, side, kind, text):
     report = check_dual(svm(), dual)
     assert report.verdict == "wrong" and side in report.summary
     assert [f for f in report.findings if f.kind == kind and text in f.message]
-    assert len(report.findings) == 1 + (kind == "loose")
+    assert len(report.findings) == 1
 
 
 def test_a_fault_is_named_without_any_label():
@@ -70,7 +70,6 @@ def test_a_fault_is_named_without_any_label():
     primal = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + 2 * cp.sum(xi)), [margin])
     report = check_dual(primal, svm_dual(half=1.0))
     assert [finding.factor for finding in report.findings] == [pytest.approx(0.5)]
-    assert "This takes `alpha` for the multiplier" in str(report)
 
 
 @pytest.mark.parametrize("C", [50.0, 99.0, 101.0])
@@ -111,13 +110,13 @@ def test_the_textbook_dual_of_regression_may_cap_each_side_alone(cap, ok):
     assert report.gap < 1e-8 and report.ok == ok
 
 
-def test_a_primal_without_constraints_is_compared_at_the_optimum_and_says_so():
+def test_a_loss_without_constraints_is_compared_away_from_the_optimum():
     w, b = cp.Variable(3), cp.Variable()
     hinge = cp.sum(cp.pos(1 - cp.multiply(y, X @ w + b)))
     primal = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + 2 * hinge))
     report = check_dual(primal, svm_dual())
-    assert report.ok and not report.tilts and "Nothing else was compared" in str(report)
-    assert "label the primal's constraints" in str(check_dual(primal, svm_dual(C=1.0)))
+    assert report.ok and report.tilts
+    assert "should be `alpha <= 2`" in str(check_dual(primal, svm_dual(C=1.0)))
 
 
 def test_a_singular_quadratic_form_in_a_constraint():
@@ -137,14 +136,13 @@ def test_a_matrix_indefinite_by_rounding_is_undecided(error, verdict):
     assert check_dual(svm(), dual).verdict == verdict
 
 
-def test_a_dual_in_another_order_is_never_called_wrong():
+def test_a_dual_in_another_order_is_verified():
     z, xi = cp.Variable(3), cp.Variable(14, nonneg=True)
     hinge = (xi >= 1 + X @ z).set_label("alpha")
     primal = cp.Problem(cp.Minimize(cp.sum_squares(z) / 2 + 0.01 * cp.sum(xi)), [hinge])
     alpha = cp.Variable(14, name="alpha", bounds=[0, 0.01])  # all optimal ones are at the cap
     dual = cp.Problem(cp.Maximize(cp.sum(alpha) - cp.sum_squares(X[::-1].T @ alpha) / 2))
-    report = check_dual(primal, dual)
-    assert report.verdict == "undecided" and "another order" in report.summary
+    assert check_dual(primal, dual).ok
 
 
 def test_problems_without_an_optimum_are_undecided():

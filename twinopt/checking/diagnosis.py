@@ -1,4 +1,4 @@
-"""Name the faulty parts of a dual that is known to be wrong.
+"""Name the faulty parts of a wrong dual that no single change repairs.
 
 Tilting the primal gives true multipliers, which the dual must admit and value rightly. Tilting the
 dual gives points that it admits, which the derived dual must admit too.
@@ -8,10 +8,15 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from twinopt.checking.diagnosis_terms import Term, summands, wrong_terms
-from twinopt.checking.links import Link, places
-from twinopt.checking.report import Finding, named
-from twinopt.checking.tilts import Compiled, PulledDual, RelaxedPrimal, Tilts, Variant
+from twinopt.checking.comparison import Judgement
+from twinopt.checking.diagnosis_terms import Term, wrong_terms
+from twinopt.checking.links import Evidence, Link, Matching, compatible
+from twinopt.checking.opening import ELEMENTWISE
+from twinopt.checking.reading import Reading
+from twinopt.checking.report import Finding
+from twinopt.checking.tilts import Compiled, Solved, Tilt, Variant, picking, pulled, relaxed
+from twinopt.checking.trees import summands
+from twinopt.checking.wording import Wording
 from twinopt.printing.derived import derive_dual
 
 _PAIRS_OF_TILTS = 7
@@ -30,25 +35,30 @@ class LinkedDual:
         self.free[columns] = 0
         self.linear = np.arange(len(form.b)) < form.dims.zero + form.dims.nonneg
         self.settled = self.linear & (abs(form.A) @ self.free == 0)  # by the multipliers alone
+        self.pick = sp.diags_array(scale) @ picking(columns, len(form.c))
+        self.rows = {c: rows for c, rows in dual.rows.items() if isinstance(c, ELEMENTWISE)}
         self.domain = self.without(None)
 
-    def without(self, constraint: cp.Constraint | None) -> PulledDual:
-        """The projection onto the dual's domain, less one constraint."""
+    def without(self, constraint: cp.Constraint | None) -> Variant:
+        """The dual's domain, less one constraint."""
         form = self.dual.form
         kept = np.ones(len(form.b))
-        kept[self.dual.rows.get(constraint, [])] = 0
+        kept[self.rows.get(constraint, [])] = 0
         changes = {"P": 0 * form.P, "c": 0 * form.c, "offset": 0.0}
         domain = Variant(form, A=sp.csc_array(sp.diags_array(kept) @ form.A), **changes)
         domain.b = np.where(kept, form.b, self._always_true)
-        return PulledDual(domain, self.columns, self.scale, self.unit**2)
+        return domain
+
+    def _nearest(self, domain: Variant, centre: np.ndarray) -> Solved:
+        return pulled(domain, self.pick, Tilt(centre, self.unit**2)).solve()
 
     @property
     def _always_true(self) -> np.ndarray:
         """The right sides that make empty linear rows hold."""
         return 1.0 * (np.arange(len(self.linear)) >= self.dual.form.dims.zero)
 
-    def admitted(self, domain: PulledDual, centres: list[np.ndarray]) -> list[np.ndarray]:
-        solutions = map(domain.solve, centres)
+    def admitted(self, domain: Variant, centres: list[np.ndarray]) -> list[np.ndarray]:
+        solutions = [self._nearest(domain, centre) for centre in centres]
         return [
             self.scale * s.x[self.columns] for s in solutions if s.certificate.error < _ACCURATE
         ]
@@ -66,10 +76,10 @@ class LinkedDual:
         excess[
             excess <= 1e-6 * (abs(form.A) @ self._placed(size * self.scale / abs(self.scale)))
         ] = 0
-        found = {c: excess[rows].max() for c, rows in self.dual.rows.items() if excess[rows].any()}
+        found = {c: excess[rows].max() for c, rows in self.rows.items() if excess[rows].any()}
         if found or self.settled.all():
             return found
-        nearest = self.domain.solve(multipliers)
+        nearest = self._nearest(self.domain, multipliers)
         if not nearest.certificate.error < _ACCURATE:
             return {}
         distance = np.abs(self.scale * nearest.x[self.columns] - multipliers).max()
@@ -80,7 +90,7 @@ class LinkedDual:
             constraint: np.abs(np.concatenate([np.ravel(part) for part in _parts(price)])).max()
             for constraint in self.dual.problem.constraints
             if (price := prices.get(constraint.id)) is not None
-            and not self.settled[self.dual.rows.get(constraint, slice(None))].all()
+            and not self.settled[self.rows.get(constraint, slice(None))].all()
         }
         return {c: distance for c, force in pull.items() if force > 1e-2 * max(pull.values())}
 
@@ -100,11 +110,12 @@ class LinkedDual:
         values = self.dual.result(rest._replace(x=x + self.free * rest.x)).found.primal_vars
         return {id(v): cp.Constant(values[v.id]) for v in self.dual.problem.variables()}
 
-    def terms(self, points: list[dict[int, cp.Constant]]) -> list[Term]:
+    def terms(self, points: list[dict[int, cp.Constant]], say: Wording) -> list[Term]:
         return [
             Term(
                 term,
                 -self.dual.form.sense * np.ravel([term.tree_copy(point).value for point in points]),
+                say(term),
             )
             for term in summands(self.dual.problem.objective.args[0])
         ]
@@ -119,10 +130,11 @@ def _derived(primal: Compiled, links: list[Link], unit: float) -> LinkedDual:
     labels: dict[cp.Constraint, str] = {}
     taken = {constraint.label for constraint in primal.problem.constraints}
     for link in links:
-        label = link.constraint.label or link.variable.name()
-        while label in labels.values() or (label in taken and not link.constraint.label):
+        constraint = link.multiplier.parts[0].written
+        label = constraint.label or link.variable.parts[0].name()
+        while label in labels.values() or (label in taken and not constraint.label):
             label += "_"
-        labels[link.constraint] = label
+        labels[constraint] = label
     constraints = [
         c.copy().set_label(labels[c]) if c in labels else c for c in primal.problem.constraints
     ]
@@ -134,7 +146,7 @@ def _derived(primal: Compiled, links: list[Link], unit: float) -> LinkedDual:
             ties.append((variable := cp.Variable(multiplier.shape, label)) == multiplier)
             multiplier = variable
         variables.append(multiplier)
-    compiled = Compiled(cp.Problem(derived.objective, derived.constraints + ties))
+    compiled = Compiled(cp.Problem(derived.objective, derived.constraints + ties), as_dual=True)
     places_of = {variable.id: columns for variable, columns in compiled.columns.items()}
     columns = np.concatenate([places_of[variable.id] for variable in variables])
     return LinkedDual(compiled, columns, np.ones(len(columns)), unit)
@@ -149,15 +161,15 @@ def _excluding(dual: LinkedDual, points: list[np.ndarray]) -> Breaches:
 
 
 def _true_points(
-    primal: Compiled, rows: np.ndarray, tilts: Tilts, centres: list[np.ndarray]
+    reading: Reading, centres: list[np.ndarray]
 ) -> tuple[list[np.ndarray], list[float]]:
     """Multipliers that the primal allows, the optimal ones first, and the dual function there."""
+    primal, tilts = reading.primal, reading.tilts
     points, values = [tilts.optimal], [primal.optimum.value]
     for step in tilts.step * np.array([1, 1e-2, 1e-4]):
-        relaxed = RelaxedPrimal(primal, rows, step)
         for centre in centres:
-            if (solved := relaxed.solve(centre)).certificate.ok:
-                points.append(solved.z[rows])
+            if (solved := relaxed(primal, reading.priced, Tilt(centre, step))).certificate.ok:
+                points.append(reading.priced @ solved.z)
                 values.append(solved.value + np.sum((points[-1] - centre) ** 2) / (2 * step))
         # On points that hardly differ, any term could explain the error.
         if np.ptp(points, axis=0).max() > 0.5 * tilts.unit:
@@ -165,51 +177,78 @@ def _true_points(
     return points, values
 
 
-def diagnose(primal: Compiled, dual: Compiled, links: list[Link]) -> list[Finding]:
-    rows, columns, scale = places(links, primal, dual)
-    tilts = Tilts(primal, dual, rows)
-    centres = tilts.centres(_PAIRS_OF_TILTS)
-    written, derived = (
-        LinkedDual(dual, columns, scale, tilts.unit),
-        _derived(primal, links, tilts.unit),
-    )
+def _is_direct(link: Link) -> bool:
+    """Whether it takes entries of one variable for the multiplier of one stated constraint."""
+    (place, *others), count = link.multiplier.parts, link.multiplier.size
+    single = link.multiplier.matrix.nnz == link.variable.matrix.nnz == count
+    stated = place.kind in ("constraint", "bound") and not others
+    return single and stated and not np.any(link.offset)
 
-    points, values = _true_points(primal, rows, tilts, centres)
-    findings = _violated(written, points) + _missing(written, derived, centres)
+
+def diagnose(judged: Judgement) -> tuple[list[Finding], list[str]]:
+    """The findings, and notes on what they assume."""
+    primal, dual, say = judged.primal, judged.dual, judged.wording
+    links = judged.reading.links if judged.reading else Matching(primal, dual, False).plain
+    links = compatible([link for link in links if _is_direct(link) and not link.is_obscure])
+    if not links:
+        advice = (
+            "No single change repairs the dual. For a list of its faults, label the primal's "
+            "constraints and give the dual's variables the same names."
+        )
+        return [], [advice]
+    guesses = [
+        f"This takes `{say(link.variable.parts[0])}` for the multiplier of "
+        f"`{say(link.multiplier.parts[0].written)}`."
+        for link in links
+        if link.evidence > Evidence.NAME
+    ]
+    return _faults(Reading(primal, dual, links), say), guesses
+
+
+def _faults(reading: Reading, say: Wording) -> list[Finding]:
+    unit, centres = reading.tilts.unit, reading.tilts.centres(_PAIRS_OF_TILTS)
+    written = LinkedDual(reading.dual, reading.pick.indices, reading.pick.data, unit)
+    derived = _derived(reading.primal, reading.links, unit)
+    points, values = _true_points(reading, centres)
+    findings = _violated(written, points, say) + _missing(written, derived, centres, say)
     completions = [(written.completed(point), derived.completed(point)) for point in points]
     usable = [index for index, pair in enumerate(completions) if all(pair)]
     if len(usable) > 3:
         ours, theirs = zip(*(completions[index] for index in usable), strict=True)
         truth = np.take(values, usable)
-        findings += wrong_terms(truth, written.terms(list(ours)), derived.terms(list(theirs)))
+        findings += wrong_terms(
+            truth, written.terms(list(ours), say), derived.terms(list(theirs), say)
+        )
     return findings
 
 
-def _violated(written: LinkedDual, points: list[np.ndarray]) -> list[Finding]:
+def _violated(written: LinkedDual, points: list[np.ndarray], say: Wording) -> list[Finding]:
     at_optimum = written.breaches(points[0])
     return [
         Finding(
             "violated",
             constraint,
-            f"The primal's true multipliers violate `{named(constraint)}`, by {breach:.4g}."
+            f"The primal's true multipliers violate `{say(constraint)}`, by {breach:.4g}."
             if constraint in at_optimum
-            else f"`{named(constraint)}` cuts off multipliers that the primal allows, though not "
+            else f"`{say(constraint)}` cuts off multipliers that the primal allows, though not "
             "the optimal ones.",
         )
         for constraint, breach in (_excluding(written, points[1:]) | at_optimum).items()
     ]
 
 
-def _missing(written: LinkedDual, derived: LinkedDual, centres: list[np.ndarray]) -> list[Finding]:
+def _missing(
+    written: LinkedDual, derived: LinkedDual, centres: list[np.ndarray], say: Wording
+) -> list[Finding]:
     missing = _excluding(derived, written.admitted(written.domain, centres))
     findings = [
-        Finding("missing", c, f"The dual does not enforce the derived dual's `{named(c)}`.")
+        Finding("missing", c, f"The dual does not enforce the derived dual's `{say(c)}`.")
         for c in missing
     ]
-    for constraint in written.dual.rows if missing else ():
+    for constraint in written.rows if missing else ():
         # A sound constraint, taken away, would let some further true one be broken.
         freed = written.admitted(written.without(constraint), centres[-6:])
         if freed and _excluding(derived, freed).keys() <= missing.keys():
-            message = f"`{named(constraint)}` stands in its place, and is not the same."
+            message = f"`{say(constraint)}` stands in its place, and is not the same."
             findings.append(Finding("loose", constraint, message))
     return findings

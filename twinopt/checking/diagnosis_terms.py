@@ -1,20 +1,12 @@
 """Which term of a dual's objective is wrong, from its values at points where the truth is known."""
 
-from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.quad_form import QuadForm
 
-from twinopt.blocks.expressions import nodes
-from twinopt.checking.report import Finding, named
-from twinopt.kernels.functions import dense
-from twinopt.numerics.linalg import semidefinite_factor
+from twinopt.checking.report import Finding
 
 
 class Term(NamedTuple):
@@ -22,55 +14,7 @@ class Term(NamedTuple):
 
     expression: cp.Expression
     values: np.ndarray
-
-
-def summands(expression: cp.Expression, factor: float = 1.0) -> Iterator[cp.Expression]:
-    """The terms of a scalar sum, with brackets multiplied out."""
-    args = expression.args
-    numbers = [arg.is_constant() and arg.size == 1 for arg in args]
-    if isinstance(expression, AddExpression):
-        for arg in args:
-            yield from summands(arg, factor)
-    elif isinstance(expression, NegExpression):
-        yield from summands(args[0], -factor)
-    elif isinstance(expression, DivExpression) and numbers[1]:
-        yield from summands(args[0], factor / np.asarray(args[1].value).item())
-    elif isinstance(expression, MulExpression) and any(numbers):
-        number, rest = args if numbers[0] else args[::-1]
-        yield from summands(rest, factor * np.asarray(number.value).item())
-    elif not (factor == 0 or expression.is_zero()):
-        yield expression if factor == 1 else -expression if factor == -1 else factor * expression
-
-
-def wrongly_curved(dual: cp.Problem) -> list[Finding]:
-    """The terms and constraints that keep a problem from being convex."""
-    sense = type(dual.objective)
-    terms = [term for term in summands(dual.objective.args[0]) if not sense(term).is_dcp()]
-    return [
-        Finding(
-            "curvature",
-            term,
-            f"The term `{named(term)}` is {term.curvature.lower()}, in an objective to "
-            f"{sense.NAME}. Check its sign.",
-        )
-        for term in terms
-    ] + [
-        Finding("curvature", constraint, f"The constraint `{named(constraint)}` is not convex.")
-        for constraint in dual.constraints
-        if not constraint.is_dcp()
-    ]
-
-
-def convex_but_for_rounding(dual: cp.Problem) -> bool:
-    """Whether a quadratic form is refused whose matrix is within rounding of semidefinite."""
-    for node in nodes(dual):
-        if isinstance(node, QuadForm) and node.args[1].is_constant():
-            matrix = dense(node.args[1].value)
-            values = np.linalg.eigvalsh((matrix + matrix.T) / 2)
-            refused = not node.is_dcp() or semidefinite_factor(matrix) is None
-            if refused and max(-values[0], np.abs(matrix - matrix.T).max()) < 1e-6 * values[-1]:
-                return True
-    return False
+    text: str
 
 
 def wrong_terms(truth: np.ndarray, written: list[Term], derived: list[Term]) -> list[Finding]:
@@ -116,12 +60,12 @@ def wrong_terms(truth: np.ndarray, written: list[Term], derived: list[Term]) -> 
         return findings
     for ours, theirs in groups:
         suspects, absent = unmatched(ours, derived), unmatched(theirs, written)
-        instead = " and ".join(f"`{named(term.expression)}`" for term in absent)
+        instead = " and ".join(f"`{term.text}`" for term in absent)
         findings += [
             Finding(
                 "term",
                 term.expression,
-                f"The term `{named(term.expression)}` is wrong, by more than a factor."
+                f"The term `{term.text}` is wrong, by more than a factor."
                 + f" The derived dual has {instead}." * bool(absent),
             )
             for term in suspects
@@ -143,10 +87,10 @@ def _factor(term: Term, factor: float) -> Finding:
         fault = "has the wrong sign"
     elif abs(factor) < 1e-4:
         fault = "should not be there"
-    message = f"The term `{named(term.expression)}` {fault}."
+    message = f"The term `{term.text}` {fault}."
     return Finding("factor", term.expression, message, float(factor))
 
 
 def _lacking(term: Term) -> Finding:
-    message = f"The objective lacks the derived dual's term `{named(term.expression)}`."
+    message = f"The objective lacks the derived dual's term `{term.text}`."
     return Finding("missing term", term.expression, message)

@@ -6,25 +6,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import cvxpy as cp
-
-from twinopt.blocks.expressions import describe
-
 Verdict = Literal["verified", "wrong", "undecided"]
 _COLOURS = {"verified": "#2e7d32", "wrong": "#c62828", "undecided": "#b26a00"}
-
-
-def named(part: Any) -> str:
-    """A constraint or a term as text, with its label if it has one."""
-    text = describe(part)
-    text = re.sub(r"Promote\(([^(),]+), \([\d, ]*\)\)", r"\1", text)
-    text = re.sub(r", None, False\)", ")", text).replace("Sum(", "sum(")
-    text = re.sub(r"np\.float64\((.*?)\)", r"\1", " ".join(text.split()))
-    text = re.sub(r"Power(Approx)?\(", "power(", text)
-    text = re.sub(r"quad_over_lin\((.*?), 1(\.0)?\)", r"sum_squares(\1)", text)
-    text = re.sub(r"(?<![\w.])\d+\.\d+(e[-+]\d+)?", lambda number: f"{float(number[0]):.6g}", text)
-    label = part.label if isinstance(part, cp.Constraint) else None
-    return f"{label}: {text.removeprefix(f'{label}: ')}" if label else text
 
 
 @dataclass(frozen=True)
@@ -34,21 +17,23 @@ class Finding:
     Attributes
     ----------
     kind : str
-        "violated": true multipliers break a constraint of the dual. "missing": the dual lacks a
-        constraint. "loose": a constraint of the dual is a weaker form of a missing one. "factor":
-        a term of the objective needs multiplying by `factor`. "term": a term is wrong in another
-        way. "missing term". "constant": the objective is off by a constant. "curvature": a part
-        of the dual is not convex.
+        "violated": a constraint of the dual excludes true multipliers. "loose": it admits false
+        ones. "missing": the dual lacks a constraint. "factor": a term of the objective needs
+        multiplying by `factor`. "term": a term is wrong in another way. "missing term".
+        "constant": the objective is off by a constant. "curvature": a part is not convex.
     part : cvxpy constraint or expression, or None
-        The dual's, or for what is missing, the derived dual's.
+        The faulty part of the dual, or the part that it lacks.
     message : str
     factor : float or None
+    correction : cvxpy constraint or expression, or None
+        What should stand there, if the dual passes the check with it.
     """
 
     kind: str
     part: Any = field(repr=False, compare=False)
     message: str
     factor: float | None = None
+    correction: Any = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.message
@@ -124,9 +109,7 @@ class DualReport(Displayed):
 
     @property
     def remarks(self) -> list[str]:
-        idle = [bound for bound, active in self.bounds.items() if self.ok and not active]
-        untested = [f"`{bound}` was never active, so it is not tested." for bound in idle]
-        return [*map(str, self.findings), *self.notes, *untested]
+        return [*map(str, self.findings), *self.notes]
 
     def _content(self) -> tuple[str, list[str], str]:
         return self.summary, self.remarks, ""

@@ -8,7 +8,9 @@ and two closed concave functions for which the left side agrees at every p are t
 included. So a dual can be compared with its primal anywhere, and not only at the optimum.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import count
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -16,6 +18,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from twinopt.blocks.attributes import attributes_of, with_explicit_bounds
+from twinopt.checking.opening import opened
+from twinopt.numerics.caching import cached
 from twinopt.solvers import Certificate
 from twinopt.solvers.cones import ConicForm
 from twinopt.solvers.conic import solve_conic
@@ -24,8 +28,7 @@ from twinopt.solvers.settings import Settings
 
 PRECISE = Settings("CLARABEL", tol=1e-7)
 _USABLE = 1e-5  # a solution this good still counts, with a wider allowance
-INEQUALITIES = (cp.constraints.Inequality, cp.NonNeg, cp.NonPos)
-_ELEMENTWISE = (*INEQUALITIES, cp.constraints.Equality, cp.Zero)
+_FIRM_RADII = (1.0, 0.03, 0.1, 1.0, 10.0, 0.003, 0.3)  # in units of the reach
 
 
 class Solved(NamedTuple):
@@ -63,23 +66,49 @@ class Compiled:
     """A problem in conic form, with the place there of each variable and constraint.
 
     Nothing is written to the problem's own variables and constraints.
+
+    Attributes
+    ----------
+    problem : cvxpy.Problem
+        As it was given, but for its variables' bounds, which are constraints.
+    places : list of Place
+        What a dual may price. A problem that is compiled `as_dual` has none.
     """
 
-    def __init__(self, problem: cp.Problem) -> None:
+    def __init__(self, problem: cp.Problem, as_dual: bool = False) -> None:
         self.problem = with_explicit_bounds(cp.Problem(problem.objective, problem.constraints))
-        self.form = form = ConicForm(self.problem)
-        places = form.unpack("Solved", np.arange(len(form.c)) + 0.0, np.arange(len(form.b)) + 0.0)
+        stated, places = (self.problem, []) if as_dual else opened(self.problem)
+        self.form = form = _without_rounding(ConicForm(stated))
+        # Unpacking ones and then positions shows where each entry lies, and with what gain.
+        ones, numbered = (
+            form.unpack("Solved", fill(len(form.c)) + 0.0, fill(len(form.b)) + 0.0)
+            for fill in (np.ones, np.arange)
+        )
         self.columns = {
-            variable: np.ravel(places.primal_vars[variable.id]).astype(int)
-            for variable in self.problem.variables()
-            if not attributes_of(variable)
+            variable: _positions(ones.primal_vars[variable.id], numbered.primal_vars[variable.id])
+            for variable in sorted(self.problem.variables(), key=lambda variable: variable.id)
+            if attributes_of(variable) <= {"symmetric", "PSD", "NSD"} and variable.size
         }
         self.rows = {
-            constraint: np.ravel(places.dual_vars[constraint.id]).astype(int)
-            for constraint in self.problem.constraints
-            if isinstance(constraint, _ELEMENTWISE) and constraint.id in places.dual_vars
+            constraint: _positions(ones.dual_vars[constraint.id], numbered.dual_vars[constraint.id])
+            for constraint in stated.constraints
+            if constraint.size and np.isrealobj(ones.dual_vars.get(constraint.id, 1j))
         }
-        self.optimum = Variant(form).solve()
+        self.places = [place for place in places if place.constraint in self.rows]
+        self.tilted: dict[bytes, Solved] = {}  # kept, as several duals meet one primal
+
+    @cached
+    def optimum(self) -> Solved:
+        solved = Variant(self.form).solve()
+        if solved.certificate.status in ("inaccurate", "failed") and solved.typical:
+            lowered = _lowered(self.form, 1e-2 * solved.typical)
+            return lowered if lowered.certificate.ok else solved
+        return solved
+
+    def entries(self, variables: Iterable[cp.Variable]) -> sp.csr_array:
+        """The map from the conic variable to these variables' entries, one after another."""
+        columns = {variable.id: columns for variable, columns in self.columns.items()}
+        return picking(np.concatenate([columns[v.id] for v in variables]), len(self.form.c))
 
     def result(self, solved: Solved) -> ConicResult:
         """A solution in terms of the problem's variables and constraints."""
@@ -107,63 +136,68 @@ class Compiled:
         return bool(((sizes > 1e-14 * sizes[0]) & (sizes < flatness * sizes[0])).any())
 
 
-class RelaxedPrimal:
-    """The right side above: the primal, with these rows allowed to give way at a price.
-
-    With a matrix `net`, the tilt acts on `net @ a` in place of a.
-    """
-
-    def __init__(self, primal: Compiled, rows: np.ndarray, step: float, net: Any = None) -> None:
-        self.form = form = primal.form
-        give = _picking(rows, -np.ones(len(rows)), len(form.b), net).T
-        self.A = sp.hstack([form.A, give], format="csc")
-        self.P = sp.block_diag([form.P, step * sp.eye_array(give.shape[1])], format="csc")
-
-    def solve(self, centre: np.ndarray) -> Solved:
-        return Variant(self.form, A=self.A, P=self.P, c=np.append(self.form.c, centre)).solve()
+def _lowered(form: ConicForm, depth: float) -> Solved:
+    """No relative gap is small beside an optimum of zero, so a further variable gains `depth`."""
+    solved = Variant(
+        form,
+        A=sp.hstack([form.A, sp.csc_array((len(form.b), 1))], format="csc"),
+        P=sp.block_diag([form.P, [[2 * depth]]], format="csc"),
+        c=np.append(form.c, -2 * depth),
+    ).solve()
+    if not solved.certificate.ok:
+        return solved
+    return solved._replace(value=solved.value + depth, x=solved.x[:-1], typical=1e4 * depth)
 
 
-class PulledDual:
-    """The left side above, negated. The multipliers are `scale * x[columns]`."""
-
-    def __init__(
-        self, dual: ConicForm, columns: np.ndarray, scale: np.ndarray, step: float, net: Any = None
-    ) -> None:
-        self.form, self.step, self.pick = dual, step, _picking(columns, scale, len(dual.c), net)
-        self.P = sp.csc_array(dual.P + self.pick.T @ self.pick / step)
-
-    def solve(self, centre: np.ndarray) -> Solved:
-        c = self.form.c - centre @ self.pick / self.step
-        offset = self.form.offset + centre @ centre / (2 * self.step)
-        return Variant(self.form, P=self.P, c=c, offset=offset).solve()
+def _without_rounding(form: ConicForm) -> ConicForm:
+    """What is left where a product such as `null @ G.T` cancels is no constraint."""
+    A = sp.csc_array(form.A, copy=True)
+    sizes, is_equality = np.abs(A.data), A.indices < form.dims.zero
+    A.data[is_equality & (sizes < 4e-15 * min(sizes.max(initial=0), 1.0))] = 0
+    A.eliminate_zeros()
+    return form.changed(A=A)
 
 
-def _picking(places: np.ndarray, scale: np.ndarray, width: int, net: Any) -> sp.csr_array:
-    pick = sp.csr_array((scale, places, np.arange(len(places) + 1)), (len(places), width))
-    return pick if net is None else sp.csr_array(net @ pick)
+def _positions(ones: Any, numbered: Any) -> np.ndarray:
+    gains, scaled = (
+        np.concatenate([np.ravel(part) for part in (value if isinstance(value, list) else [value])])
+        for value in (ones, numbered)
+    )
+    return np.rint(scaled / np.where(gains, gains, 1)).astype(int)
 
 
-def netting(primal: Compiled, rows: np.ndarray) -> sp.csr_array | None:
-    """The map that nets the multipliers of rows which pull in opposite directions, if any do.
+def picking(positions: np.ndarray, width: int) -> sp.csr_array:
+    starts = np.arange(len(positions) + 1)
+    return sp.csr_array((np.ones(len(positions)), positions, starts), (len(positions), width))
 
-    The two sides of a tube or of a pinball loss reach the solution only through their net force.
-    So valid duals differ in what they allow the two to be at once: the textbook's dual of support
-    vector regression has `alpha <= C, beta <= C` where a shared slack gives `alpha + beta <= C`.
-    """
-    form = primal.form
-    lines = sp.csr_array(form.A)[rows][:, np.flatnonzero(form.c == 0)].toarray()  # slacks aside
-    lengths = np.linalg.norm(lines, axis=1)
-    units = lines / np.where(lengths, lengths, 1)[:, None]
-    cosines = units @ units.T
-    opposed = np.flatnonzero(cosines.min(axis=1) < 1e-12 - 1)
-    if not len(opposed):
-        return None
-    leaders, gains = np.arange(len(rows)), np.ones(len(rows))
-    leaders[opposed] = (np.abs(cosines[opposed]) > 1 - 1e-12).argmax(axis=1)
-    gains[opposed] = (cosines[opposed, leaders[opposed]] * lengths[opposed]) / lengths[
-        leaders[opposed]
-    ]
-    return sp.csr_array((gains, (np.unique(leaders, return_inverse=True)[1], np.arange(len(rows)))))
+
+class Tilt(NamedTuple):
+    centre: np.ndarray
+    step: float
+
+
+def relaxed(primal: Compiled, priced: sp.csr_array, tilt: Tilt) -> Solved:
+    """The right side above. The multipliers are `priced @ z`, and their rows may give way."""
+    key = b"".join(
+        np.asarray(part).tobytes() for part in (priced.data, priced.indices, priced.indptr, *tilt)
+    )
+    if key not in primal.tilted:
+        form = primal.form
+        A = sp.hstack([form.A, -priced.T], format="csc")
+        P = sp.block_diag([form.P, tilt.step * sp.eye_array(len(tilt.centre))], format="csc")
+        primal.tilted[key] = Variant(form, A=A, P=P, c=np.append(form.c, tilt.centre)).solve()
+    return primal.tilted[key]
+
+
+def pulled(dual: ConicForm, pick: sp.csr_array, tilt: Tilt) -> Variant:
+    """The left side above, negated. The multipliers are `pick @ x`."""
+    centre, step = tilt
+    return Variant(
+        dual,
+        P=sp.csc_array(dual.P + pick.T @ pick / step),
+        c=dual.c - centre @ pick / step,
+        offset=dual.offset + centre @ centre / (2 * step),
+    )
 
 
 def size_of(primal: Solved, dual: Solved) -> float:
@@ -184,8 +218,8 @@ def agree(primal: Solved, dual: Solved, leeway: float = 1) -> bool | None:
 class Tilts:
     """Centres on all sides of the true multipliers: near, and beyond every bound."""
 
-    def __init__(self, primal: Compiled, dual: Compiled, rows: np.ndarray) -> None:
-        self.optimal = primal.optimum.z[rows]
+    def __init__(self, primal: Compiled, dual: Compiled, priced: sp.csr_array) -> None:
+        self.optimal = priced @ primal.optimum.z
         size = size_of(primal.optimum, primal.optimum)
         limits = np.abs(np.concatenate([primal.form.c, dual.form.b, [0]])).max()
         self.unit = np.abs(self.optimal).max()
@@ -207,3 +241,20 @@ class Tilts:
             shift = radius * signs * random.uniform(0.4, 1.6, len(signs))
             centres += [(self.optimal + shift)[leaders], (self.optimal - shift)[leaders]]
         return centres
+
+    def usual(self, keep_ties: bool = False) -> list[Tilt]:
+        """Three pairs. The farthest come first, as most faults show there."""
+        return [Tilt(centre, self.step) for centre in self.centres(3, keep_ties)[::-1]]
+
+    def firm(self) -> Iterator[Tilt]:
+        """Pairs with so short a step that the solution goes as far as its domain allows."""
+        random, size = np.random.default_rng(0), len(self.optimal)
+        for number in count():
+            # Every other pair moves a few entries only, which reaches other faces of the domain.
+            moved = random.permutation(size) < (size if number % 2 == 0 else max(size // 8, 1))
+            shift = self.reach * moved * random.choice([-1, 1], size) * random.uniform(1, 2, size)
+            shift *= _FIRM_RADII[number % len(_FIRM_RADII)]
+            yield from (self.firmly(self.optimal + sign * shift) for sign in (1, -1))
+
+    def firmly(self, centre: np.ndarray) -> Tilt:
+        return Tilt(centre, self.step / 300)

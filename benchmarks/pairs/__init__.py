@@ -1,0 +1,1 @@
+"""Primal-dual pairs in the styles of many authors, each with three slips."""
