@@ -1,4 +1,4 @@
-"""A slice of `benchmarks/verdicts.py`, on other data."""
+"""A slice of `benchmarks/verdicts.py`."""
 
 import pytest
 
@@ -10,13 +10,13 @@ IDS = [pair.__name__ for _, pair in PAIRS]
 
 @pytest.mark.parametrize(("number", "pair"), PAIRS, ids=IDS)
 def test_a_right_dual_is_verified(number, pair):
-    report = checked(pair, labelled=number % 2 == 0, slip=None, seed=1)
+    report = checked(pair, labelled=number % 2 == 0, slip=None)
     assert report.ok and report.tilts, report
 
 
 @pytest.mark.parametrize(("number", "pair"), PAIRS, ids=IDS)
 def test_one_slip_gives_one_finding_with_its_correction(number, pair):
     slip = slips_of(pair)[number % 3]
-    report = checked(pair, labelled=number % 2 == 1, slip=slip, seed=1)
+    report = checked(pair, labelled=number % 2 == 1, slip=slip)
     assert report.verdict == "wrong" and len(report.findings) == 1, report
     assert report.findings[0].correction is not None or "not be there" in str(report)

@@ -138,9 +138,11 @@ class Judgement:
             yield self._read(likely)
             yield self._read(self.matching.netted(likely))
         others = self.matching.substituted
-        hopeful = [link for link in others if link.evidence <= Evidence.VALUE][:4]
+        hopeful = [link for link in others if link.evidence <= Evidence.SIZE][:3]
         for link in hopeful:
             yield self._read(compatible([link, *likely]))
+            if link.evidence == Evidence.SIZE:
+                yield self._read(compatible([link._replace(scale=-link.scale), *likely]))
         sure = [link for link in plain if link.evidence <= Evidence.VALUE]
         yield self._grown(sure + hopeful + plain[:8] + others[:6] + plain[8:])
         if others:

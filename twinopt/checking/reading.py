@@ -1,13 +1,14 @@
 """A dual under one reading of its variables, compared with its primal away from the optimum."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from twinopt.checking.beyond import beyond_curved, beyond_linear
 from twinopt.checking.links import Link
 from twinopt.checking.opening import ELEMENTWISE, INEQUALITIES
 from twinopt.checking.quantities import Quantity
@@ -16,7 +17,6 @@ from twinopt.checking.tilts import (
     Solved,
     Tilt,
     Tilts,
-    Variant,
     agree,
     pulled,
     relaxed,
@@ -27,7 +27,6 @@ from twinopt.checking.wording import named
 _FITTED_LEEWAY = 200
 _FIRM_TILTS = 4  # that a thorough check always makes
 _MOST_FIRM_TILTS = 32
-_MOST_ROWS = 60  # of an idle bound, that are each pushed against
 
 
 class Reading:
@@ -85,22 +84,23 @@ class Reading:
                 return False
         return True
 
-    def _against(self, constraint: cp.Constraint) -> list[Tilt]:
-        """A tilt beyond a linear bound. If the other constraints allow none, they imply it."""
-        form, rows = self.dual.form, self.dual.rows[constraint]
-        if not (isinstance(constraint, INEQUALITIES) and constraint.expr.is_affine()):
-            return []
-        for row in rows[:_MOST_ROWS]:
-            b, normal = form.b.copy(), sp.csr_array(form.A)[[row]].toarray()[0]
-            room = abs(b[row]) + self.tilts.unit * np.abs(normal).max()
-            b[row] += room
-            farthest = Variant(form, P=0 * form.P, c=-normal, b=b, offset=-1.0).solve()
-            if farthest.x is None:
-                return []
-            if normal @ farthest.x > form.b[row] + 1e-6 * room:
-                return [self.tilts.firmly(self.pick @ farthest.x + self.offset)]
-        self.implied.add(constraint)
-        return []
+    def _against(self, constraint: cp.Constraint) -> Iterator[Tilt]:
+        """Tilts beyond an inequality, until one drives it active."""
+        if not isinstance(constraint, INEQUALITIES):
+            return
+        found: Iterable[np.ndarray | bool | None]
+        if constraint.expr.is_affine():
+            found = [beyond_linear(self.dual, constraint, self.tilts.unit)]
+        else:
+            starts = [second.x for _, second in self.points[-_FIRM_TILTS:]]
+            found = (beyond_curved(self.dual, constraint, x) for x in starts)
+        for point in found:
+            if point is True:
+                self.implied.add(constraint)
+            elif isinstance(point, np.ndarray):
+                yield self.tilts.firmly(self.pick @ point + self.offset)
+                if self._is_pressed(constraint):
+                    return
 
     def _is_pressed(self, constraint: cp.Constraint) -> bool:
         """At an interior-point solution, a row that holds it back has a multiplier >> its slack."""

@@ -24,7 +24,7 @@ from twinopt.solvers.cones import ConicForm
 from twinopt.solvers.quadratic_forms import with_safe_forms
 
 _LADDER = (1e-5, 1e-2, 0.2, 1.0, 5.0, 1e2, 1e5)  # on which a number is bracketed
-_PATIENCE = 5
+_PATIENCE = 8
 _ROUNDS = 3  # of finding a number at one point, and failing with it at another
 _OPTIONS = {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10}
 

@@ -61,6 +61,18 @@ class Variant(ConicForm):
         typical = np.abs(self.c).max(initial=0) * np.abs(self.b).max(initial=0) + abs(self.offset)
         return Solved(certificate, certificate.primal, x, z, typical)
 
+    def solve_beside(self, size: float) -> Solved:
+        """No relative gap is small beside an optimum of zero, so a new variable gains `size`."""
+        solved = Variant(
+            self,
+            A=sp.hstack([self.A, sp.csc_array((len(self.b), 1))], format="csc"),
+            P=sp.block_diag([self.P, [[2 * size]]], format="csc"),
+            c=np.append(self.c, -2 * size),
+        ).solve()
+        if not solved.certificate.ok:
+            return solved
+        return solved._replace(value=solved.value + size, x=solved.x[:-1], typical=1e4 * size)
+
 
 class Compiled:
     """A problem in conic form, with the place there of each variable and constraint.
@@ -101,7 +113,7 @@ class Compiled:
     def optimum(self) -> Solved:
         solved = Variant(self.form).solve()
         if solved.certificate.status in ("inaccurate", "failed") and solved.typical:
-            lowered = _lowered(self.form, 1e-2 * solved.typical)
+            lowered = Variant(self.form).solve_beside(1e-2 * solved.typical)
             return lowered if lowered.certificate.ok else solved
         return solved
 
@@ -134,19 +146,6 @@ class Compiled:
         matrix = np.vstack([form.A.toarray(), np.sqrt(values[curved, None]) * axes.T[curved]])
         sizes = np.linalg.svd(matrix, compute_uv=False)
         return bool(((sizes > 1e-14 * sizes[0]) & (sizes < flatness * sizes[0])).any())
-
-
-def _lowered(form: ConicForm, depth: float) -> Solved:
-    """No relative gap is small beside an optimum of zero, so a further variable gains `depth`."""
-    solved = Variant(
-        form,
-        A=sp.hstack([form.A, sp.csc_array((len(form.b), 1))], format="csc"),
-        P=sp.block_diag([form.P, [[2 * depth]]], format="csc"),
-        c=np.append(form.c, -2 * depth),
-    ).solve()
-    if not solved.certificate.ok:
-        return solved
-    return solved._replace(value=solved.value + depth, x=solved.x[:-1], typical=1e4 * depth)
 
 
 def _without_rounding(form: ConicForm) -> ConicForm:
