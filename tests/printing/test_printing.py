@@ -14,6 +14,7 @@ from problems import problems
 from typed import plain, squeezed
 
 from benchmarks.pinball import PinballTSVM
+from benchmarks.textbook_problems import PROBLEMS, stated
 from twinopt import derive_dual, formulations, latex
 from twinopt.formulations import SVM, TBSVM, TWSVM, SVMPlus
 from twinopt.printing.derivation import derivation
@@ -63,7 +64,7 @@ def test_textbook_duals(name):
     assert plain(latex(derive_dual(getattr(textbook, name)()))) == squeezed(DUALS[name])
 
 
-def test_all_four_parts_of_a_model():
+def test_each_part_of_a_model():
     shown = derivation(TBSVM(C=3.0))
     assert plain(shown.primal).startswith(
         squeezed("min_z,xi 1/2|Hz|^2 + fracreg2|z|^2 + Ce'xi; s.t. e + Gz <= xi [alpha]; xi >= 0")
@@ -71,8 +72,12 @@ def test_all_four_parts_of_a_model():
     assert plain(shown.dual) == squeezed(
         "max_alpha e'alpha - 1/2 alpha'G (H'H + reg I)^-1 G'alpha; s.t. 0 <= alpha <= Ce"
     )
+    assert plain(shown.lagrangian) == squeezed(
+        "L = fracreg2|z|^2 + 1/2|Hz|^2 + Ce'xi + alpha'(Gz - xi + e) - lambda'xi;"
+        "with alpha >= 0, lambda >= 0"
+    )
     assert plain(shown.kkt) == squeezed(
-        "nabla_z: reg z + H'Hz + G'alpha = 0; nabla_xi: Ce - alpha - lambda = 0;"
+        "nabla_z L = reg z + H'Hz + G'alpha = 0; nabla_xi L = Ce - alpha - lambda = 0;"
         "alpha >= 0, xi - Gz - e >= 0, alpha'(xi - Gz - e) = 0; lambda >= 0, xi >= 0, lambda'xi = 0"
     )
     assert plain(shown.recovery) == squeezed("z = -(H'H + reg I)^-1 G'alpha; xi = (Gz + e)_+")
@@ -152,6 +157,19 @@ def test_notebooks_display_maths():
     assert all(part in shown._repr_latex_() for part in (shown.primal, shown.dual, shown.kkt))
 
 
+def test_the_parts_come_in_a_papers_order():
+    shown = derivation(SVM())
+    parts = (shown.primal, shown.lagrangian, shown.kkt, shown.dual, shown.recovery, shown.kernel)
+    for text in (shown.document(), shown._repr_latex_()):
+        places = list(map(text.index, parts))
+        assert places == sorted(places)
+
+
+def test_both_planes_are_shown_where_they_differ():
+    first, second = plain(derivation(TBSVM(C2=3.0)).dual).split("Problem2")
+    assert "<=Ce" in first and "<=C_2e" in second
+
+
 def test_anything_else_is_refused():
     with pytest.raises(TypeError, match="cvxpy Problem or a twinopt model"):
         latex("min x")
@@ -160,7 +178,7 @@ def test_anything_else_is_refused():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_everything_compiles(tmp_path):
     shown = [derivation(problem()) for problem in (*textbook.TEXTBOOK, awkward)]
-    shown += map(derivation, MODELS)
+    shown += map(derivation, [*MODELS, TBSVM(C2=2.0), *map(stated, PROBLEMS)])
 
     @settings(max_examples=20)
     @given(problems(curved=True))

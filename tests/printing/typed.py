@@ -5,7 +5,9 @@ import re
 
 def plain(tex):
     """LaTeX as it would be typed in an email."""
-    tex = re.sub(r"\\(begin|end)\{aligned\}|\\(left|right|q?quad|text|operatorname|,)|&", "", tex)
+    tex = re.sub(
+        r"\\(begin|end)\{aligned\}|\\(left|right|q?quad|text|operatorname|mathcal|,)|&", "", tex
+    )
     tex = re.sub(r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"\1/\2", tex.replace(r"\mathbf{1}", "e"))
     for old, new in {r"^{\top}": "'", r"\lVert": "|", r"\rVert": "|", r"\\": ";"}.items():
         tex = tex.replace(old, new)

@@ -13,7 +13,8 @@ import scipy.sparse as sp
 
 from twinopt.blocks.affine import selection_matrix
 from twinopt.blocks.attributes import with_explicit_bounds
-from twinopt.duality.lagrangian import flat, names_in, shaped, total, unused
+from twinopt.duality.cone_reader import shaped
+from twinopt.duality.lagrangian import flat, names_in, total, unused
 from twinopt.solvers.checks import check_convex
 from twinopt.solvers.cones import ConicForm, membership
 

@@ -1,30 +1,16 @@
 """Each block as the maximum over a of `a @ u + gain(a)`: the gain is minus its conjugate."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-
 import cvxpy as cp
 import numpy as np
 
 from twinopt.blocks.affine import Coefficient, at, equals, is_scalar, selection_matrix
 from twinopt.blocks.program import Curve, Loss
-from twinopt.duality.cone_reader import Lengths, Semidefinite
-from twinopt.duality.lagrangian import Block, Lagrangian, flat, shaped, total
-
-#: Gives an expression that will hold a dual constraint's own multiplier, flat.
-Price = Callable[[cp.Constraint], cp.Expression]
+from twinopt.duality.atoms import SETTINGS, Conjugate, Price, Rules, atom_name, has_rule
+from twinopt.duality.cone_reader import Argument, Nested, Semidefinite, shaped
+from twinopt.duality.lagrangian import Block, Lagrangian, flat, total, unused
 
 # The curves whose argument can be had from their multiplier; see `Conjugate.argument`.
 INVERTIBLE = ("norm2", "entr", "log", "psd")
-_NORMS = {"norm1": cp.norm1, "norm2": cp.norm2, "norm_inf": cp.norm_inf}
-
-
-@dataclass
-class Conjugate:
-    gains: list[cp.Expression] = field(default_factory=list)
-    domain: list[cp.Constraint] = field(default_factory=list)
-    #: The block's affine map at the optimum, if its multiplier stands in no other constraint.
-    argument: Callable[[Price], cp.Expression] | None = None
 
 
 def conjugate(lagrangian: Lagrangian, block: Block) -> Conjugate:
@@ -33,12 +19,9 @@ def conjugate(lagrangian: Lagrangian, block: Block) -> Conjugate:
     if isinstance(block, Semidefinite):
         cone = cp.PSD(shaped(lagrangian.multiplier[block], block.shape))
         return Conjugate([], [cone], lambda price: -price(cone))
-    if isinstance(block, Lengths):
-        if block is not block.parts[-1]:
-            return Conjugate()
-        inside = length(block, lagrangian.multiplier.__getitem__) <= radius(lagrangian, block)
-        return Conjugate([], [inside])
-    return (_of_norm if block.kind.startswith("norm") else _of_smooth)(lagrangian, block)
+    if isinstance(block, Argument):
+        return _of_atom(lagrangian, block.of) if block is block.of.parts[-1] else Conjugate()
+    return _of_smooth(lagrangian, block)
 
 
 def _of_loss(lagrangian: Lagrangian, loss: Loss) -> Conjugate:
@@ -77,28 +60,27 @@ def _limited(
     return a <= edge if sign > 0 else a >= edge
 
 
-def radius(lagrangian: Lagrangian, norm: Curve) -> cp.Expression:
-    """The norm's weight in the Lagrangian."""
-    if norm.within is None:
-        return lagrangian.numbers.constant(norm.weight)
-    price = lagrangian.multiplier[norm.within]
-    return lagrangian.times(norm.weight, price if price.size > 1 else shaped(price, ()))
+def _of_atom(lagrangian: Lagrangian, nested: Nested) -> Conjugate:
+    atom, numbers, w = nested.atom, lagrangian.numbers, lagrangian.weight(nested)
+    w = w if atom.is_atom_convex() else -w
+    multipliers = [
+        numbers.frozen(a) if parts is a else a
+        for a, parts in zip(
+            nested.filled(lagrangian.multiplier.__getitem__), nested.arguments, strict=True
+        )
+    ]
+    if not has_rule(atom, w):
+        return Conjugate([-numbers.conjugate(nested, w, multipliers)])
+    if setting := SETTINGS.get(name := atom_name(atom)):
+        multipliers.append(numbers.setting(atom, setting))
 
+    def bound(shape: tuple[int, ...]) -> cp.Variable:
+        return cp.Variable(shape, unused("s", lagrangian.taken))
 
-def length(norm: Curve, vector_of: Callable[[Curve], cp.Expression]) -> cp.Expression:
-    """The norm, or the norms along an axis, with some vector in the place of each block's own."""
-    if not isinstance(norm, Lengths):
-        return _NORMS[norm.kind](vector_of(norm))
-    rows = [shaped(vector_of(part), part.shape) for part in norm.parts]
-    return cp.norm(cp.vstack(rows) if rows[1:] else rows[0], 2, axis=norm.axis)
-
-
-def _of_norm(lagrangian: Lagrangian, norm: Curve) -> Conjugate:
-    a, reach = lagrangian.multiplier[norm], radius(lagrangian, norm)
-    if norm.kind == "norm2":
-        cone = cp.SOC(reach, a)
-        return Conjugate([], [cone], lambda price: -price(cone))
-    return Conjugate([], [(cp.norm_inf if norm.kind == "norm1" else cp.norm1)(a) <= reach])
+    users = [block for block in lagrangian.blocks if block.affine.maps(nested.stand_in)]
+    is_signed = all(isinstance(b, Loss) and (b.is_linear or equals(b.lower, 0)) for b in users)
+    rules = Rules(atom, w, bound if lagrangian.is_solved else None, [w >= 0] * (not is_signed))
+    return getattr(rules, name)(*multipliers)
 
 
 def _of_smooth(lagrangian: Lagrangian, curve: Curve) -> Conjugate:

@@ -15,13 +15,13 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.cluster.hierarchy import DisjointSet
 
-from twinopt.blocks.affine import Coefficient, equals, filled
+from twinopt.blocks.affine import Coefficient, equals, filled, is_scalar
 from twinopt.blocks.expressions import decline
-from twinopt.blocks.program import Curve, Loss, Program
-from twinopt.duality.cone_reader import Semidefinite, is_symmetric
+from twinopt.blocks.program import Curve, Evaluator, Loss, Program
+from twinopt.duality.cone_reader import Argument, Semidefinite, is_symmetric, shaped
 from twinopt.duality.conjugates import INVERTIBLE, conjugate
 from twinopt.duality.curvature import Inverse
-from twinopt.duality.lagrangian import Block, Lagrangian, Numbers, total
+from twinopt.duality.lagrangian import Block, Lagrangian, Numbers, flat, total
 from twinopt.numerics import memory
 
 _WIDEST_SPARSE_INVERSE = 1000  # a wider square keeps a variable, so the dual stays sparse
@@ -68,7 +68,10 @@ class Elimination:
         A parameter for each dual constraint whose own multiplier the recovery needs.
     """
 
-    def __init__(self, program: Program, primal: cp.Problem, numbers: Numbers) -> None:
+    def __init__(
+        self, program: Program, primal: cp.Problem, numbers: Numbers, like: Lagrangian | None = None
+    ) -> None:
+        """`like` is an earlier Lagrangian of the program, whose names are kept."""
         self.program, self.numbers = program, numbers
         self.gains: list[cp.Expression] = []
         self.constraints: list[cp.Constraint] = []
@@ -76,6 +79,8 @@ class Elimination:
         self.prices: dict[cp.Constraint, cp.Parameter] = {}
 
         self.lagrangian = lagrangian = Lagrangian(program, primal, numbers)
+        names = {block: a.name() for block, a in like.variable.items()} if like else {}
+        lagrangian.unknowns |= like.unknowns if like else {}
         unknown = [block for block in lagrangian.blocks if block not in lagrangian.multiplier]
         self.absorbed = [block for block in unknown if self._is_curvature(block)]
         if len(self.absorbed) == len(unknown):  # a dual needs a variable
@@ -87,10 +92,12 @@ class Elimination:
         if len(direct) + len(self.absorbed) == len(unknown):
             direct = {}
         for id_, variable in program.variables.items():
-            if is_symmetric(variable) and id_ not in direct:
-                decline(variable, "is symmetric, and not simply semidefinite")
+            if is_symmetric(variable) and not is_scalar(program.ridge.get(id_, 0.0)):
+                decline(variable, "is symmetric, with a ridge on some of its entries")
+        self.direct = direct
 
-        lagrangian.introduce([b for b in unknown if b not in (*self.absorbed, *direct.values())])
+        gone = (*self.absorbed, *direct.values())
+        lagrangian.introduce([block for block in unknown if block not in gone], names)
         for id_, block in direct.items():
             scale = block.affine.terms[0][1].scale
             lagrangian.multiplier[block] = lagrangian.times(
@@ -111,6 +118,9 @@ class Elimination:
         """A square with an offset is a residual, and one from a constraint has a multiplier."""
         if not isinstance(block, Loss) or not block.is_square or block in self.lagrangian.owner:
             return False
+        unknowns = self.lagrangian.unknowns
+        if any(id_ not in unknowns or is_symmetric(unknowns[id_]) for id_, _ in block.affine.terms):
+            return False  # an atom's stand-in, or a variable that is not free in every direction
         fills_in = any(
             term.width > _WIDEST_SPARSE_INVERSE and (term.is_selection or sp.issparse(term.left))
             for _, term in block.affine.terms
@@ -147,10 +157,10 @@ class Elimination:
                 plain = equals(block.affine.offset, 0) and np.ndim(term.scale) == 0
                 usable = symmetric and isinstance(block, Semidefinite) and plain
             elif isinstance(block, Curve):
-                usable = block.kind in INVERTIBLE
+                is_alone = not isinstance(block, Argument) or len(block.of.parts) == 1
+                usable = block.kind in INVERTIBLE and is_alone
             else:
-                holds_norm = any(curve.within is block for curve in self.program.curves)
-                usable = not self.lagrangian.label(block) and not holds_norm
+                usable = not self.lagrangian.label(block)
             if usable:
                 return block
         return None
@@ -160,13 +170,19 @@ class Elimination:
         return self.prices.setdefault(constraint, cp.Parameter(size))
 
     def _free(self, id_: int) -> None:
-        gradient = self.lagrangian.gradient(id_)
+        gradient = self._within(id_, self.lagrangian.gradient(id_))
         if not gradient.variables() and not np.any(gradient.value):  # any value will do
             self.recovery.append(([id_], self.numbers.constant(0.0, self.program.sizes[id_])))
             return
         balance = (-gradient == 0).set_label(self.lagrangian.unknowns[id_].name())
         self.constraints.append(balance)
-        self.recovery.append(([id_], self._price(balance)))
+        self.recovery.append(([id_], flat(self._within(id_, self._price(balance)))))
+
+    def _within(self, id_: int, direction: cp.Expression) -> cp.Expression:
+        """The part of a flat direction along which the variable can move."""
+        if not is_symmetric(variable := self.lagrangian.unknowns[id_]):
+            return direction
+        return self.numbers.symmetric_part(shaped(direction, variable.shape))
 
     def _add(self, block: Block, is_direct: bool) -> None:
         lagrangian, affine = self.lagrangian, block.affine
@@ -185,7 +201,7 @@ class Elimination:
 
     def _curved(self, curvature: Curvature) -> None:
         lagrangian, ids = self.lagrangian, list(curvature.sizes)
-        parts = [lagrangian.gradient(id_, self.absorbed) for id_ in ids]
+        parts = [flat(self._within(id_, lagrangian.gradient(id_, self.absorbed))) for id_ in ids]
         push = parts[0] if len(ids) == 1 else cp.hstack(parts)
         if not curvature.squares and equals((ridge := curvature.ridges[0]) > 0, True):
             self.gains.append(lagrangian.weighted_squares(-0.5 / ridge, push))
@@ -224,5 +240,9 @@ class Elimination:
         for ids, expr in self.recovery:
             ends = np.cumsum([self.program.sizes[id_] for id_ in ids])
             point.update(zip(ids, np.split(np.ravel(expr.value), ends[:-1]), strict=True))
+        for id_, nested in self.lagrangian.nested.items():  # inner atoms come first
+            atom = nested.at(lambda part: cp.Constant(Evaluator(point)(part.affine)))
+            with np.errstate(all="ignore"):
+                point[id_] = np.ravel(atom.value)
         point = self.program.completed(point)
         return {v: point[id_].reshape(v.shape) for id_, v in self.program.variables.items()}

@@ -1,6 +1,6 @@
 """A program's Lagrangian in cvxpy: a named multiplier for each block, and its affine maps."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from typing import Any
 
@@ -8,9 +8,11 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from twinopt.blocks.affine import Affine, Coefficient, Map, equals, filled, is_scalar
+from twinopt.blocks.affine import Affine, Coefficient, Map, Sided, equals, filled, is_scalar
+from twinopt.blocks.expressions import decline
 from twinopt.blocks.program import Bound, Curve, Loss, Program
-from twinopt.duality.cone_reader import Lengths, Semidefinite
+from twinopt.duality.atoms import SYMMETRIC, atom_name
+from twinopt.duality.cone_reader import Argument, Nested, Semidefinite, shaped
 from twinopt.duality.curvature import Inverse
 
 Block = Loss | Curve
@@ -20,16 +22,13 @@ _LETTERS = {
     "inequality": ("lambda", "mu"),
     "equality": ("nu", "eta"),
     "smooth": ("theta", "omega"),
+    "matrix": ("Theta", "Psi"),
     "semidefinite": ("Lambda", "Omega"),
 }
 
 
 def flat(expr: cp.Expression) -> cp.Expression:
     return expr if expr.ndim == 1 else cp.vec(expr, order="C")
-
-
-def shaped(expr: cp.Expression, shape: tuple[int, ...]) -> cp.Expression:
-    return expr if expr.shape == shape else cp.reshape(expr, shape, order="C")
 
 
 def total(terms: Iterable[cp.Expression], shape: tuple[int, ...] = ()) -> cp.Expression:
@@ -54,6 +53,8 @@ def names_in(problem: cp.Problem) -> set[str]:
 
 
 def _role(block: Block) -> str:
+    if isinstance(block, Argument) and len(block.shape) == 2 and min(block.shape) > 1:
+        return "matrix"
     if isinstance(block, Curve):
         return "semidefinite" if isinstance(block, Semidefinite) else "smooth"
     if block.is_unbounded:
@@ -66,10 +67,32 @@ def _same_map(known: list[Map], term: Map) -> bool:
     return unscaled and known[0].height == term.height and known[0].merged(term) is not None
 
 
+def _summable(maps: list[Map]) -> list[list[Map]]:
+    """A factor that multiplies a matrix from one side cannot be added to any other."""
+    if any(isinstance(step, Sided) for term in maps for step in term.path or ()):
+        return [[term] for term in maps]
+    return [maps] * bool(maps)
+
+
 class Numbers:
     """Writes a program's coefficients and maps as cvxpy constants."""
 
     reserved: Collection[str] = ()  # names that no multiplier may be given
+    is_solved = True  # whether what is written must suit a solver, rather than a reader
+
+    def frozen(self, constant: cp.Expression) -> cp.Expression:
+        """A constant of the primal, with its parameters at their present values."""
+        return cp.Constant(constant.value)
+
+    def setting(self, atom: cp.Expression, name: str) -> cp.Expression:
+        return self.frozen(cp.Expression.cast_to_const(getattr(atom, name)))
+
+    def conjugate(self, nested: Nested, w: cp.Expression, at: list[Any]) -> cp.Expression:
+        """That of an atom with no rule, times its weight."""
+        decline(nested.atom)
+
+    def symmetric_part(self, matrix: cp.Expression) -> cp.Expression:
+        return (matrix + matrix.T) / 2
 
     def constant(self, coefficient: Coefficient, size: int | None = None) -> cp.Constant:
         """The coefficient as it is, or spread over `size` rows."""
@@ -107,6 +130,8 @@ class Lagrangian:
         self.owner = {bound.loss: bound for bound in program.bounds}
         losses = [loss for loss in program.losses if loss.affine.size]
         self.blocks: list[Block] = [*losses, *program.curves]
+        self.is_solved = numbers.is_solved
+        self.nested = {c.of.stand_in: c.of for c in program.curves if isinstance(c, Argument)}
         self.variable: dict[Block, cp.Variable] = {}
         self.multiplier: dict[Block, cp.Expression] = {
             loss: numbers.constant(loss.lower, loss.affine.size)
@@ -116,6 +141,22 @@ class Lagrangian:
         self.unknowns = dict(program.variables)
         for id_, size in program.sizes.items():
             self.unknown(id_, size)
+
+    def weight(self, nested: Nested) -> cp.Expression:
+        """What multiplies an atom: a constant, or a sum of multipliers."""
+        atom = nested.atom
+        along_axis = getattr(atom, "axis", None) is not None
+        shape = () if atom.size == 1 else (atom.size,) if along_axis else atom.shape
+        return shaped(self.gradient(nested.stand_in, size=atom.size), shape)
+
+    def argument(self, block: Block) -> cp.Expression:
+        return self.at_unknowns(block.affine)
+
+    def _value(self, id_: int, size: int) -> cp.Expression:
+        """A variable, or the atom that it stands for."""
+        if id_ in self.nested:
+            return self.nested[id_].at(self.argument)
+        return self.unknown(id_, size)
 
     def unknown(self, id_: int, size: int) -> cp.Variable:
         """A variable of the primal, or one that the reader added."""
@@ -148,11 +189,14 @@ class Lagrangian:
             size = block.affine.size
             bound = self.owner.get(block) if isinstance(block, Loss) else None
             shape: tuple[int, ...] = (size,) if size > 1 else ()
-            if isinstance(block, Semidefinite | Lengths):
+            if isinstance(block, Semidefinite | Argument):
                 shape = block.shape
             elif bound and bound.constraint is not None and type(bound.constraint) is not cp.SOC:
                 shape = bound.constraint.shape
-            variable = cp.Variable(shape, names[block], symmetric=isinstance(block, Semidefinite))
+            is_symmetric = isinstance(block, Semidefinite) or (
+                isinstance(block, Argument) and atom_name(block.of.atom) in SYMMETRIC
+            )
+            variable = cp.Variable(shape, names[block], symmetric=is_symmetric)
             self.variable[block], self.multiplier[block] = variable, flat(variable)
             if bound and self.is_shifted(block):
                 ((_, gain, _),), shift = bound.multiplier
@@ -200,20 +244,25 @@ class Lagrangian:
     def at_unknowns(self, affine: Affine) -> cp.Expression:
         """An affine map, of the primal's variables."""
         terms = [
-            self._matrix(affine.maps(id_)) @ flat(self.unknown(id_, term.width))
+            self._matrix(maps) @ flat(self._value(id_, term.width))
             for id_, term in dict(affine.terms).items()
+            for maps in _summable(affine.maps(id_))
         ]
         if not equals(affine.offset, 0):
             terms.append(self.numbers.constant(affine.offset, affine.size))
         return total(terms, (affine.size,))
 
-    def gradient(self, id_: int, skipped: Collection[Block] = ()) -> cp.Expression:
+    def _uses(self, id_: int, skipped: Collection[Block]) -> Iterator[tuple[Block, list[Map]]]:
+        """Each block on the variable, with maps that can be written as one sum."""
+        for block in self.blocks:
+            maps = block.affine.maps(id_) * (block not in skipped)
+            yield from ((block, part) for part in _summable(maps))
+
+    def gradient(self, id_: int, skipped: Collection[Block] = (), size: int = 0) -> cp.Expression:
         """The derivative in one primal variable of the blocks' `multiplier @ affine`."""
         # Blocks that share a matrix are added up before it is applied, as in X'(alpha - beta).
         groups: list[tuple[list[Map], list[cp.Expression]]] = []
-        for block in self.blocks:
-            if block in skipped or not (maps := block.affine.maps(id_)):
-                continue
+        for block, maps in self._uses(id_, skipped):
             weights, shared = self.multiplier[block], None
             if len(maps) == 1 and is_scalar(maps[0].scale):
                 weights, maps = self.times(maps[0].scale, weights), [maps[0]._replace(scale=1.0)]
@@ -223,15 +272,19 @@ class Lagrangian:
             else:
                 shared.append(weights)
         terms = [self._matrix(maps, transposed=True) @ total(weights) for maps, weights in groups]
-        return total(terms, (self.program.sizes[id_],))
+        return total(terms, (size or self.program.sizes[id_],))
 
     def of_constraint(self, bound: Bound) -> cp.Expression:
         """A constraint's multiplier as cvxpy would report it."""
         assert bound.constraint is not None
-        if type(bound.constraint) is cp.SOC:
-            inside = [curve for curve in self.program.curves if curve.within is bound.loss]
-            if inside:
-                return cp.hstack([self.multiplier[bound.loss], -self.multiplier[inside[0]]])
+        multiplier = self._of_bound(bound)
+        if type(bound.constraint) is not cp.SOC:
+            return shaped(multiplier, bound.constraint.shape)
+        norms = [self.nested[id_] for id_, _ in bound.affine.terms if id_ in self.nested]
+        inside = [-self.multiplier[part] for norm in norms for part in norm.parts]
+        return cp.hstack([flat(multiplier), *inside])
+
+    def _of_bound(self, bound: Bound) -> cp.Expression:
         if bound.loss in self.variable and self.label(bound.loss):
             return self.variable[bound.loss]
         parts, shift = bound.multiplier
@@ -245,9 +298,4 @@ class Lagrangian:
                 break
             own = self.multiplier[loss]
             terms.append(self.times(gain, own if rows is None else own[rows]))
-        multiplier = total(terms, (bound.affine.size,))
-        return (
-            multiplier
-            if type(bound.constraint) is cp.SOC
-            else shaped(multiplier, bound.constraint.shape)
-        )
+        return total(terms, (bound.affine.size,))

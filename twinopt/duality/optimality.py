@@ -1,14 +1,16 @@
 """The KKT conditions of a program, as cvxpy constraints that hold at a primal-dual optimum."""
 
+from functools import reduce
+
 import cvxpy as cp
 import numpy as np
 
-from twinopt.blocks.affine import equals
-from twinopt.blocks.program import Curve, Loss, Program
-from twinopt.duality.cone_reader import Lengths, Semidefinite
-from twinopt.duality.conjugates import conjugate, length, radius
+from twinopt.blocks.affine import Affine, equals
+from twinopt.blocks.program import Loss, Program
+from twinopt.duality.cone_reader import Argument, Semidefinite, is_symmetric, shaped
+from twinopt.duality.conjugates import conjugate
 from twinopt.duality.elimination import Elimination
-from twinopt.duality.lagrangian import Block, Lagrangian, Numbers, flat, shaped, total
+from twinopt.duality.lagrangian import Block, Lagrangian, Numbers, flat, total
 
 _SLOPES = {
     "logistic": lambda u: 1 / (1 + cp.exp(-u)),
@@ -27,8 +29,8 @@ def _in_reading_order(lagrangian: Lagrangian) -> list[Block]:
 
 
 def _is_whole(block: Block) -> bool:
-    """The last part of a stacked matrix speaks for them all."""
-    return not isinstance(block, Lengths) or block is block.parts[-1]
+    """The last of an atom's arguments speaks for them all."""
+    return not isinstance(block, Argument) or block is block.of.parts[-1]
 
 
 class Conditions:
@@ -36,6 +38,10 @@ class Conditions:
 
     Attributes
     ----------
+    terms : list of cvxpy expressions
+        Those of the Lagrangian.
+    domain : list of constraints
+        The bounds on its multipliers.
     stationarity : dict
         For each primal variable, the constraint that the Lagrangian's gradient is zero.
     blocks : list of lists
@@ -44,6 +50,7 @@ class Conditions:
 
     def __init__(self, program: Program, primal: cp.Problem, dual: Elimination, numbers: Numbers):
         self.lagrangian = lagrangian = Lagrangian(program, primal, numbers)
+        lagrangian.is_solved, self.direct = False, dual.direct
         lagrangian.taken |= dual.lagrangian.taken - {
             v.name() for v in dual.lagrangian.unknowns.values()
         }
@@ -66,6 +73,15 @@ class Conditions:
             lagrangian.unknowns[id_]: self._stationary(id_) for id_ in program.sizes
         }
         self.blocks = [self._conditions(block) for block in named if _is_whole(block)]
+        self.domain = [c for block in named for c in conjugate(lagrangian, block).domain]
+        self.terms = [
+            *(
+                lagrangian.weighted_squares(ridge / 2, flat(lagrangian.unknowns[id_]))
+                for id_, ridge in program.ridge.items()
+            ),
+            *(term for block in lagrangian.blocks for term in self._terms(block, block in inline)),
+            numbers.constant(program.constant),
+        ]
 
     @staticmethod
     def _same_multiplier(block: Block, dual: Lagrangian) -> bool:
@@ -78,38 +94,52 @@ class Conditions:
     def _is_smooth(block: Block) -> bool:
         return block.is_square if isinstance(block, Loss) else block.kind in _SLOPES
 
-    def _argument(self, block: Block) -> cp.Expression:
-        return self.lagrangian.at_unknowns(block.affine)
-
     def _slope(self, block: Block) -> cp.Expression:
-        u = self._argument(block)
+        u = self.lagrangian.argument(block)
         if isinstance(block, Loss):
             return self.lagrangian.times(1 / block.softness, u)
         return self.lagrangian.times(block.weight, _SLOPES[block.kind](u))
+
+    def _priced(self, block: Block) -> cp.Expression:
+        """Without the atoms in it, which their own multipliers price."""
+        lagrangian = self.lagrangian
+        affine = reduce(Affine.without, lagrangian.nested, block.affine)
+        return lagrangian.multiplier[block] @ lagrangian.at_unknowns(affine)
+
+    def _terms(self, block: Block, is_inline: bool) -> list[cp.Expression]:
+        lagrangian = self.lagrangian
+        if not is_inline:
+            return [self._priced(block), *conjugate(lagrangian, block).gains]
+        if isinstance(block, Loss):
+            return [lagrangian.weighted_squares(0.5 / block.softness, lagrangian.argument(block))]
+        atom = getattr(cp, block.kind)(lagrangian.argument(block))
+        return [lagrangian.weighted_sum(block.weight, atom if atom.is_atom_convex() else -atom)]
 
     def _stationary(self, id_: int) -> cp.Constraint:
         lagrangian = self.lagrangian
         variable, gradient = lagrangian.unknowns[id_], lagrangian.gradient(id_)
         if not equals(ridge := lagrangian.program.ridge.get(id_, 0.0), 0):
             gradient = lagrangian.times(ridge, flat(variable)) + gradient
-        return shaped(gradient, variable.shape) == 0
+        gradient = shaped(gradient, variable.shape)
+        if is_symmetric(variable) and id_ not in self.direct:
+            gradient = lagrangian.numbers.symmetric_part(gradient)
+        return gradient == 0
 
     def _conditions(self, block: Block) -> list[cp.Constraint]:
         lagrangian = self.lagrangian
-        a, u = lagrangian.multiplier[block], self._argument(block)
+        a, u = lagrangian.multiplier[block], lagrangian.argument(block)
         if self._is_smooth(block):
             return [a == self._slope(block)]
-        domain = conjugate(lagrangian, block).domain
+        parts = conjugate(lagrangian, block)
+        domain = parts.domain
         if isinstance(block, Semidefinite):
             return [*domain, cp.PSD(shaped(-u, block.shape)), a @ -u == 0]
-        if isinstance(block, Curve):
-            parts = block.parts if isinstance(block, Lengths) else [block]
-            aligned = total(lagrangian.multiplier[part] @ self._argument(part) for part in parts)
-            attained = cp.sum(cp.multiply(radius(lagrangian, block), length(block, self._argument)))
-            return [*domain, aligned == attained]
-        for norm in filter(_is_whole, lagrangian.program.curves):
-            if norm.within is block:
-                u = lagrangian.times(norm.weight, length(norm, self._argument)) + u
+        if isinstance(block, Argument):  # the maximum that defines the conjugate is attained
+            nested = block.of
+            attained = flat(lagrangian.weight(nested)) @ flat(nested.at(lagrangian.argument))
+            priced = [lagrangian.multiplier[p] @ lagrangian.argument(p) for p in nested.parts]
+            return [*domain, total([*priced, *parts.gains]) == attained]
+        assert isinstance(block, Loss)
         lower, upper = (lagrangian.numbers.constant(e, a.size) for e in (block.lower, block.upper))
         if not equals(block.softness, 0):
             clipped = cp.maximum(self._slope(block), lower)

@@ -14,7 +14,14 @@ from twinopt.printing.formula import (
     Term,
     added,
 )
-from twinopt.printing.typesetting import bracketed, chain_tex, signed_terms, tex
+from twinopt.printing.typesetting import (
+    as_fraction,
+    bracketed,
+    chain_tex,
+    holds_matrix,
+    signed_terms,
+    tex,
+)
 
 TRACE_STEP = Matrix("", form="diagonal")
 
@@ -30,13 +37,8 @@ def _parenthesis(formula: Formula, is_matrix: bool = False) -> Symbol:
     return Symbol(formula.varies, "parenthesis", tex(formula), is_matrix, formula)
 
 
-def _is_flattened(formula: Formula) -> bool:
-    return any(
-        symbol.is_matrix
-        for term in formula.terms
-        if term.chain and isinstance(term.chain[0], Diagonal)
-        for symbol, _ in term.chain[0].powers
-    )
+def is_flattened(formula: Formula) -> bool:
+    return any(holds_matrix(term.chain) for term in formula.terms)
 
 
 def grouped(formula: Formula) -> Formula:
@@ -47,7 +49,7 @@ def grouped(formula: Formula) -> Formula:
     if formula.is_scalar:
         return number @ Formula.scalar(_parenthesis(formula))
     if any(term.chain[-1:] == (ONES,) for term in formula.terms):
-        return number @ Formula.vector(_parenthesis(formula, _is_flattened(formula)))
+        return number @ Formula.vector(_parenthesis(formula, is_flattened(formula)))
     if all(term.chain[:1] == (SUM,) for term in formula.terms):
         return number @ grouped(formula.T).T
     if all(term.chain and getattr(term.chain[-1], "flipped", False) for term in formula.terms):
@@ -113,7 +115,8 @@ def raised(formula: Formula, exponent: float) -> Formula:
     if not formula.terms:
         return formula
     single = grouped(diagonal(grouped(formula)))
-    if exponent % 1 and (len(formula.terms) > 1 or min(single.terms.values()) < 0):
+    (number,) = single.terms.values()
+    if exponent % 1 and (len(formula.terms) > 1 or number < 0 or not as_fraction(number**exponent)):
         single = diagonal(
             (Formula.scalar if formula.is_scalar else Formula.vector)(_parenthesis(formula))
         )
@@ -142,7 +145,7 @@ def squared_norm(formula: Formula) -> Formula:
     body = Formula.product(*chain)
     if isinstance(chain[0], Matrix) and chain[0].power % 1:
         return scalar @ scalar @ closed(body.T @ body)
-    text = fenced(tex(body), r"\lVert", r"\rVert") + "_F" * _is_flattened(formula) + "^{2}"
+    text = fenced(tex(body), r"\lVert", r"\rVert") + "_F" * is_flattened(formula) + "^{2}"
     return scalar @ scalar @ printed(text, body.varies, 0)
 
 
@@ -173,7 +176,7 @@ def unflattened(vector: Formula) -> Formula:
     for term, number in vector.terms.items():
         text, first = chain_tex(term.chain, tight=True), term.chain[0]
         is_matrix = (
-            _is_flattened(Formula.product(first)) or getattr(first, "form", "plain") != "plain"
+            is_flattened(Formula.product(first)) or getattr(first, "form", "plain") != "plain"
         )
         if term.chain == (ONES,):
             text = chain_tex((ONES, SUM))

@@ -7,13 +7,22 @@ from typing import Any
 import cvxpy as cp
 
 from twinopt.duality.derive import LagrangeDual
-from twinopt.printing.layout import Line, aligned, legend, problem_lines
+from twinopt.printing.generic import GenericNotation
+from twinopt.printing.kernels import kernel_lines
+from twinopt.printing.layout import Line, aligned, headed, legend, listed, problem_lines
 from twinopt.printing.models import statements, wrapped
 from twinopt.printing.steps import derived_lines
 from twinopt.printing.transcription import Transcriber
 from twinopt.text import latex_text
 
-_HEADINGS = {"primal": "Primal", "dual": "Dual", "kkt": "KKT conditions", "recovery": "Recovery"}
+_HEADINGS = {
+    "primal": "Primal",
+    "lagrangian": "Lagrangian",
+    "kkt": "Stationarity and the other KKT conditions",
+    "dual": "Dual",
+    "recovery": "Recovery",
+    "kernel": "Kernel form",
+}
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
 \usepackage{amsmath, amssymb}
@@ -28,8 +37,12 @@ class Derivation:
 
     Attributes
     ----------
-    primal, dual, kkt, recovery : str
-        Each an `aligned` environment, for display maths.
+    primal, lagrangian, kkt, dual, recovery : str
+        Each an `aligned` environment, for display maths. `kkt` begins with stationarity, variable
+        by variable.
+    kernel : str
+        The same for a model's dual in kernel matrices, with its decision function. It is empty for
+        a cvxpy problem.
     title : str
     """
 
@@ -38,11 +51,16 @@ class Derivation:
     kkt: str
     recovery: str
     title: str = ""
+    lagrangian: str = ""
+    kernel: str = ""
+
+    def _parts(self) -> list[tuple[str, str]]:
+        return [(head, part) for name, head in _HEADINGS.items() if (part := getattr(self, name))]
 
     def __str__(self) -> str:
         parts = [rf"\section*{{{latex_text(self.title)}}}"] if self.title else []
-        for name, heading in _HEADINGS.items():
-            parts.append(f"\\paragraph{{{heading}}}\n\\[\n{getattr(self, name)}\n\\]")
+        for heading, part in self._parts():
+            parts.append(f"\\paragraph{{{heading}}}\n\\[\n{part}\n\\]")
         return "\n\n".join(parts)
 
     __repr__ = __str__
@@ -52,33 +70,62 @@ class Derivation:
         return f"{_PREAMBLE}\n{self}\n\n\\end{{document}}\n"
 
     def _repr_latex_(self) -> str:
-        rows = [
-            f"& \\textbf{{{heading}}} \\\\\n& \\quad {getattr(self, name)}"
-            for name, heading in _HEADINGS.items()
-        ]
-        return "$$\\begin{aligned}\n" + " \\\\[1em]\n".join(rows) + "\n\\end{aligned}$$"
+        rows = [f"& \\textbf{{{heading}}} \\\\\n& \\quad {part}" for heading, part in self._parts()]
+        return f"$${_stacked(rows)}$$"
 
 
 def _with_legend(notation: Transcriber, lines: list[Line], known: set[str]) -> str:
     return aligned(lines + legend(notation, lines, known))
 
 
-def derivation_in(notation: Transcriber, primal: cp.Problem, title: str = "") -> Derivation:
-    """`derivation`, in a notation that already knows some symbols."""
-    notation.reserve(primal)
-    parts = [problem_lines(notation, primal), *derived_lines(notation, primal)]
+def _derived(notation: Transcriber, primal: cp.Problem, stated: list[Line]) -> dict[str, str]:
+    """Each part by name. A symbol is explained where it first appears."""
+    parts, dual = derived_lines(notation, primal)
+    parts["primal"] = stated
+    if isinstance(notation, GenericNotation):
+        parts["kernel"] = kernel_lines(notation, primal, dual, parts["dual"])
     known: set[str] = set()
-    stated, dual, kkt, recovery = (_with_legend(notation, lines, known) for lines in parts)
-    return Derivation(stated, dual, kkt, recovery, title)
+    return {name: _with_legend(notation, parts[name], known) for name in _HEADINGS if name in parts}
+
+
+def _stated(notation: GenericNotation, primal: cp.Problem) -> list[Line]:
+    """A prepared array that chooses rows or terms has no place in the formulas."""
+    lines = problem_lines(notation, primal)
+    known: set[str] = set()
+    legend(notation, lines, known)
+    hidden = [symbol for symbol in notation.prepared if symbol not in known]
+    return [*lines, *headed(r"\text{given}", [listed(hidden)] * bool(hidden))]
+
+
+def _of_model(model: Any, title: str) -> Derivation:
+    """Sub-problems that read alike are shown once, and others one under another."""
+    distinct: dict[str, dict[str, str]] = {}
+    for notation, primal in statements(model):
+        if (text := aligned(stated := _stated(notation, primal))) not in distinct:
+            distinct[text] = _derived(notation, primal, stated)
+    parts = {}
+    for name in _HEADINGS:
+        versions = [shown[name] for shown in distinct.values()]
+        rows = [
+            f"& \\text{{Problem {number}}} \\\\\n& \\quad {version}"
+            for number, version in enumerate(versions, 1)
+        ]
+        parts[name] = _stacked(rows) if len(set(versions)) > 1 else versions[0]
+    return Derivation(**parts, title=title)
+
+
+def _stacked(rows: list[str]) -> str:
+    return "\\begin{aligned}\n" + " \\\\[1em]\n".join(rows) + "\n\\end{aligned}"
 
 
 def derivation(primal: Any, names: Mapping[str, Any] | None = None) -> Derivation:
-    """A convex problem's statement, dual, KKT conditions and recovery formulas.
+    """The statement, Lagrangian, KKT conditions, dual and recovery of a convex problem or a model.
 
     Parameters
     ----------
     primal : cvxpy.Problem or model
-        A model is shown by one of its sub-problems.
+        A model, or a strategy or wrapper around one, also gets its kernel form. Sub-problems that
+        read alike are shown once.
     names : dict, optional
         As in `latex`.
 
@@ -87,12 +134,12 @@ def derivation(primal: Any, names: Mapping[str, Any] | None = None) -> Derivatio
     Derivation
     """
     if isinstance(primal, cp.Problem):
-        return derivation_in(Transcriber(names), primal)
+        notation = Transcriber(names)
+        notation.reserve(primal)
+        return Derivation(**_derived(notation, primal, problem_lines(notation, primal)))
     if not (layers := wrapped(primal)):
         raise TypeError(f"Expected a cvxpy Problem or a twinopt model, not {primal!r}.")
-    title = " of ".join(type(layer).__name__ for layer in layers)
-    statement = next(statements(layers[-1]))
-    return derivation_in(statement.notation, statement.primal, title)
+    return _of_model(layers[-1], " of ".join(type(layer).__name__ for layer in layers))
 
 
 def latex(problem: Any, names: Mapping[str, Any] | None = None) -> str:
@@ -120,6 +167,6 @@ def latex(problem: Any, names: Mapping[str, Any] | None = None) -> str:
     if isinstance(problem, LagrangeDual):
         notation.reserve(problem.primal)
         problem_lines(notation, problem.primal)  # so that unnamed data gets the primal's letters
-        return _with_legend(notation, next(derived_lines(notation, problem.primal)), set())
+        return _with_legend(notation, derived_lines(notation, problem.primal)[0]["dual"], set())
     notation.reserve(problem)
     return _with_legend(notation, problem_lines(notation, problem), set())

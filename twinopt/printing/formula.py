@@ -26,14 +26,17 @@ Powers = tuple[tuple[Symbol, float], ...]
 
 
 class Matrix(NamedTuple):
-    """A factor. All but a plain one act on a flattened matrix: from a side, or by its diagonal."""
+    """A factor. Most forms act on a flattened matrix X.
+
+    They give F X ("left"), X F ("right"), X'F ("across"), X' ("turned") and X's diagonal.
+    """
 
     tex: str
     varies: bool = False
     symmetric: bool = False
     flipped: bool = False
     power: float = 1
-    form: Literal["plain", "singular", "left", "right", "diagonal"] = "plain"
+    form: Literal["plain", "singular", "left", "right", "across", "turned", "diagonal"] = "plain"
 
 
 class Diagonal(NamedTuple):

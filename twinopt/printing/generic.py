@@ -6,7 +6,7 @@ other statements of the problem: it is a number only if it is the same in all of
 
 import operator
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -82,6 +82,14 @@ def _content(constant: Any) -> Hashable:
     return "identity" if is_identity else (value.shape, value.tobytes())
 
 
+class Rows(NamedTuple):
+    """What a matrix of features is, in LaTeX: whose rows it holds, and under which kernel."""
+
+    plain: str
+    kernel: str
+    is_augmented: bool = False
+
+
 class GenericNotation(Transcriber):
     """Symbols for a problem that stands for all those of its model.
 
@@ -93,12 +101,26 @@ class GenericNotation(Transcriber):
         The formulas of some symbols' sums.
     lengths : dict
         The formula of each length of an axis.
+    rows : dict
+        For each block's features, by their LaTeX, their `Rows`.
+    means : dict
+        For each mean row, by its LaTeX, that row as a product.
+    prepared : list of str
+        The LaTeX of what `prepare` made.
+    outputs : tuple of str
+        The variables that the model's family reads.
+    is_surface : bool
+        Whether the model takes a kernel's values as features.
     """
 
     is_generic = True
 
-    def __init__(self) -> None:
+    def __init__(self, outputs: tuple[str, ...] = (), is_surface: bool = False) -> None:
         super().__init__()
+        self.outputs, self.is_surface = outputs, is_surface
+        self.prepared: list[str] = []
+        self.rows: dict[str, Rows] = {}
+        self.means: dict[str, Formula] = {}
         self.symbols: dict[str, Formula] = {}
         self.totals: dict[str, Formula] = {}
         self.lengths: dict[int, Formula] = {1: Formula.number(1)}

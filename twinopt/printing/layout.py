@@ -164,7 +164,8 @@ def legend(notation: Transcriber, lines: list[Line], known: set[str]) -> list[Li
 def aligned(lines: list[Line]) -> str:
     rows = []
     for heading, pieces in lines:
-        row, used = (rf"{heading} \quad &" if heading else "&"), 0
+        gap = "{}" if heading.endswith("=") else r"\quad"
+        row, used = (f"{heading} {gap} &" if heading else "&"), 0
         for piece in pieces:
             if used and used + width(piece) > _LINE:
                 rows.append(row)

@@ -10,11 +10,15 @@ import numpy as np
 from twinopt.blocks.features import Features
 from twinopt.blocks.tracing import Trace, Traced
 from twinopt.printing.formula import ONES_VECTOR, Formula
-from twinopt.printing.generic import GenericNotation
+from twinopt.printing.generic import GenericNotation, Rows
 from twinopt.printing.typesetting import tex
 from twinopt.text import latex_text
 
 _BUILT_ON_MEMBERS = ("average", "correcting_function")
+
+
+def _with_ones(letter: str) -> str:
+    return rf"= \begin{{bmatrix}} {letter} & \mathbf{{1}} \end{{bmatrix}}"
 
 
 class Naming:
@@ -35,6 +39,17 @@ class Naming:
 
     def tex(self, traced: Traced) -> str:
         return tex(self.notation.leaf(traced))
+
+    def laplacian_root(self, root: Any) -> Traced:
+        """The R of a graph's roughness ||Rz||^2: a root of its Laplacian, times its nodes."""
+        notation = self.notation
+        if (key := "root of the graph") not in notation.symbols:
+            laplacian = notation.declare("L", (2, 2), r"\text{ is the graph's Laplacian}")
+            nodes = tex(notation.declare("U", (2, 2), r"\text{ holds the features of its nodes}"))
+            augmented = notation.declare("N", (2, 2), _with_ones(nodes))
+            notation.rows[tex(augmented)] = Rows(nodes, "K", True)
+            notation.symbols[key] = notation.power(laplacian, 0.5) @ augmented
+        return self.trace.symbol(key, np.asarray(root))
 
     def argument(self, name: str, value: Any, role: str = "") -> Any:
         """A block, an array or a number, or a collection of those. Anything else stays."""
@@ -60,7 +75,7 @@ class Naming:
 class TracedBlock:
     """Stands for a block of rows, all of weight one. What it does not trace, the block answers."""
 
-    def __init__(self, block: Any, role: str, naming: Naming) -> None:
+    def __init__(self, block: Any, role: str, naming: Naming, kernel: str = "K") -> None:
         self._block, self._naming = block, naming
         self._role = rf"\texttt{{{latex_text(role)}}}"
         self.features = self._member(
@@ -74,9 +89,11 @@ class TracedBlock:
         notation.lengths.setdefault(len(block), count)
         self.weights = naming.trace.symbol(key := f"weights of {role}", block.weights)
         notation.symbols[key], notation.totals[key] = ONES_VECTOR, count
+        notation.rows[self._letter] = Rows(self._letter, kernel)
         if hasattr(block, "augmented"):
-            with_ones = rf"= \begin{{bmatrix}} {self._letter} & \mathbf{{1}} \end{{bmatrix}}"
+            with_ones = _with_ones(self._letter)
             self.augmented = self._member(block.augmented.name, block.augmented, with_ones)
+            notation.rows[naming.tex(self.augmented)] = Rows(self._letter, kernel, True)
 
     def _member(self, name: str, value: Any, meaning: str) -> Traced:
         traced = self._naming.symbol(name, value, meaning, f"{name} of {self._role}")
@@ -108,7 +125,9 @@ class TracedBlock:
             return mean
         name = (self._block.features if rows is self.features else self._block.augmented).name
         meaning = rf"\text{{ is the mean row of }} {self._naming.tex(rows)}"
-        return self._member(f"mu_{name}", mean.numbers, meaning)
+        symbol = self._member(f"mu_{name}", mean.numbers, meaning)
+        self._naming.notation.means[self._naming.tex(symbol)] = self._naming.notation.leaf(mean).T
+        return symbol
 
     @cached_property
     def squared_norms(self) -> Traced:
@@ -126,6 +145,11 @@ class TracedBlock:
     @cached_property
     def privileged(self) -> list["TracedBlock"]:
         return [
-            TracedBlock(space, f"privileged[{space.number - 1}]", self._naming)
+            TracedBlock(
+                space,
+                f"privileged[{space.number - 1}]",
+                self._naming,
+                f"K^{{*}}_{{{space.number}}}",
+            )
             for space in self._block.privileged
         ]

@@ -25,6 +25,7 @@ from twinopt.families.parameters import (
 )
 from twinopt.printing.generic import OTHER_DATA, GenericNotation, same_form
 from twinopt.printing.members import Naming
+from twinopt.printing.typesetting import tex
 
 # No class, no sum of classes and no width is as long as another, here or in the second set.
 _SIZES, _OTHER_SIZES = ((23, 29, 37), 6), ((31, 41, 26), 8)
@@ -37,7 +38,6 @@ class Statement(NamedTuple):
 
     notation: GenericNotation
     primal: cp.Problem
-    prepared: list[str]  # the symbols of the arguments that `prepare` made
 
 
 def wrapped(estimator: Any) -> list[Any]:
@@ -112,6 +112,8 @@ def _stated(model: Any, problem: Any, naming: Naming, moved: str = "", traced: b
         stand_in = naming.symbol(symbol, float(values[place or 0]) * (1 - 0.01 * (symbol == moved)))
         values[place or 0] = stand_in if traced else float(stand_in)
         setattr(side, name, values[0] if place is None else values)
+    if traced and (root := getattr(problem.model, "laplacian_root", None)):
+        side.laplacian_root = lambda block: naming.laplacian_root(root(block))
     arguments = []
     names = chain(inspect.signature(side.primal).parameters, map("p_{}".format, count(1)))
     for name, value in zip(names, problem.arguments, strict=False):
@@ -137,9 +139,9 @@ def _agree(first: cp.Problem, second: cp.Problem) -> bool:
     return len(values[0]) == len(values[1]) and np.allclose(values[0], values[1], equal_nan=True)
 
 
-def _statement(model: Any, problem: Any, other: Any, traced: bool) -> Statement:
+def _statement(model: Any, problem: Any, other: Any, is_surface: bool, traced: bool) -> Statement:
     """`other` is the same sub-problem on other data."""
-    notation = GenericNotation()
+    notation = GenericNotation(model.outputs, is_surface)
     notation.taken |= {variable.name() for variable in problem.primal.variables()}
     notation.taken |= {constraint.label for constraint in problem.primal.constraints} - {None}
     naming = Naming(notation)
@@ -150,17 +152,19 @@ def _statement(model: Any, problem: Any, other: Any, traced: bool) -> Statement:
         with suppress(Exception):  # the model need not take the value
             others[symbol] = _stated(model, problem, Naming(GenericNotation()), symbol, traced)
     notation.compare(primal, others)
-    return Statement(notation, primal, naming.prepared)
+    notation.prepared = [tex(notation.symbols[symbol]) for symbol in naming.prepared]
+    return Statement(notation, primal)
 
 
 def statements(model: Any) -> Iterator[Statement]:
     """Each sub-problem that a fit to three classes would solve, with every weight one."""
+    is_surface = model.surface_only or model.kernel_form == "surface"
     model = _plain(model)
     pairs = zip(_problems(model, _SIZES), _problems(model, _OTHER_SIZES), strict=False)
     for problem, other in pairs:
         statement = None
         # A primal that takes only real numbers and arrays is given those, and compared.
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            traced = _statement(model, problem, other, traced=True)
+            traced = _statement(model, problem, other, is_surface, traced=True)
             statement = traced if _agree(traced.primal, problem.primal) else None
-        yield statement or _statement(model, problem, other, traced=False)
+        yield statement or _statement(model, problem, other, is_surface, traced=False)

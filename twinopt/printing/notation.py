@@ -1,5 +1,6 @@
 """The symbols of one derivation: the user's names, and letters for whatever has none."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,13 +11,15 @@ import scipy.sparse as sp
 
 from twinopt.blocks.affine import Diagonal, Map, Root, Selection, Sided
 from twinopt.blocks.features import FeatureConstant, Features
-from twinopt.duality.cone_reader import DIAGONAL
+from twinopt.duality.cone_reader import DIAGONAL, MatrixOf
 from twinopt.duality.lagrangian import unused
 from twinopt.printing.algebra import TRACE_STEP, contracted, diagonal, grouped, product, raised
-from twinopt.printing.formula import IDENTITY, ONE, ONES_VECTOR, Formula, Matrix, Symbol
-from twinopt.printing.typesetting import bracketed, chain_tex, name_tex
+from twinopt.printing.formula import IDENTITY, ONE, ONES, ONES_VECTOR, SUM, Formula, Matrix, Symbol
+from twinopt.printing.typesetting import bracketed, chain_tex, name_tex, tex
+from twinopt.text import latex_text
 
 DATA_LETTERS = ("khg", "cdpqra", "ABDEFM")  # for scalars, vectors and matrices
+_ACROSS = Matrix("", form="across")
 _VARIABLE_LETTERS = ("tsr", "xyzuv", "XYZUV")
 
 
@@ -82,7 +85,7 @@ class Notation:
     Attributes
     ----------
     known : dict
-        Formulas for particular constants of the problem, by their `id`.
+        Formulas for particular nodes of a problem, by their `id`.
     meanings : dict
         What some symbols stand for, by their LaTeX, to be listed if they are used.
     is_generic : bool
@@ -93,6 +96,7 @@ class Notation:
 
     def __init__(self, names: Mapping[str, Any] | None = None) -> None:
         self.known: dict[Any, Formula] = {}
+        self.kept: dict[int, Any] = {}  # so that no id in `known` is used again
         self.meanings: dict[str, str] = {}
         self.taken: set[str] = set()
         self.leaves: dict[Any, Formula] = {}
@@ -111,6 +115,11 @@ class Notation:
         if meaning:
             self.meanings[name_tex(name)] = meaning
         return formula
+
+    def write(self, node: Any, formula: Formula) -> Any:
+        """Show this node as the formula from now on."""
+        self.known[id(node)], self.kept[id(node)] = formula, node
+        return node
 
     def reserve(self, problem: cp.Problem) -> None:
         """Keep the problem's names from being given to anything else."""
@@ -204,10 +213,28 @@ class Notation:
         if np.array_equal(rows, np.arange(height)):
             return ONE
         if (key := (height, *rows.tolist())) not in self.leaves:
-            tex = name_tex(self.letter(["S"]))
-            self.leaves[key] = Formula.product(Matrix(tex))
-            self.meanings[tex] = rf"\text{{ picks {self._picked(rows, height)}}}"
+            letter = name_tex(self.letter(["S"]))
+            self.leaves[key] = Formula.product(Matrix(letter))
+            self.meanings[letter] = rf"\text{{ picks {self._picked(rows, height)}}}"
         return self.leaves[key]
+
+    def name_selection(self, source: tuple, result: tuple, rows: np.ndarray) -> None:
+        """Picking from or into a flattened matrix is often a product, which reads better."""
+        size, products = math.prod(source), list[tuple[np.ndarray, Matrix]]()
+        if rank(source) == len(source) == 2:
+            places = np.arange(size).reshape(source)
+            products = [(places.T, Matrix("", form="turned"))]
+            for lines, factor in ((places.T, Matrix("", form="right")), (places, _ACROSS)):
+                for number, line in enumerate(lines, 1):
+                    if self.is_fixed(len(lines)) or number == len(lines):
+                        place = tex(self.count(number)) if number == len(lines) else number
+                        products.append((line, factor._replace(tex=f"e_{{{place}}}")))
+        elif rank(result) == len(result) == 2 and size > 1:
+            down, along = np.indices(result)
+            products = [(along, SUM._replace(form="across")), (down, SUM._replace(form="right"))]
+        for picked, factor in products:
+            if np.array_equal(picked.ravel(), rows):
+                self.leaves[size, *rows.tolist()] = Formula.product(factor)
 
     def _picked(self, rows: np.ndarray, height: int) -> str:
         if np.array_equal(rows, np.arange(height - 1)):
@@ -236,6 +263,13 @@ class Notation:
     def _step(self, step: Any) -> Formula:
         if step is DIAGONAL:
             return Formula.product(TRACE_STEP)
+        if isinstance(step, MatrixOf) and step.name == "diag_vec":
+            return Formula.product(TRACE_STEP).T
+        if isinstance(step, MatrixOf):
+            return (
+                self.known.get(id(step))
+                or self.known[id(self.write(step, self.matrix_of(step.name)))]
+            )
         if isinstance(step, str):
             return self.matrix_named(step)
         if isinstance(step, Diagonal):
@@ -244,20 +278,26 @@ class Notation:
             return self.power(self.expression(step.square), 0.5)
         if isinstance(step, Sided):
             scalar, factor = self._one_factor(self.expression(step.constant))
-            return scalar @ Formula.product(
-                factor._replace(form="left" if step.on_left else "right")
-            )
+            left: Any = "across" if step.constant.ndim == 1 else "left"
+            return scalar @ Formula.product(factor._replace(form=left if step.on_left else "right"))
         if isinstance(step, Features):  # without its scale, which the map has taken over
             rows = self.features(step) if step.ndim == 2 else self.features(step).T
             return diagonal(raised(self.array(step.map.scale), -1)) @ rows
         formula = self.expression(step) if isinstance(step, cp.Expression) else self.array(step)
         return formula.T if step.ndim == 1 else formula
 
+    def matrix_of(self, name: str) -> Formula:
+        """A new letter for the matrix of a linear atom."""
+        letter = name_tex(self.letter("LT"))
+        self.meanings[letter] = rf"\text{{ is the matrix of }} \operatorname{{{latex_text(name)}}}"
+        return Formula.product(Matrix(letter))
+
     def _one_factor(self, matrix: Formula) -> tuple[Formula, Matrix]:
         scalar, chain = grouped(matrix).split()
         if len(chain) == 1 and isinstance(chain[0], Matrix):
             return scalar, chain[0]
-        return scalar, Matrix(bracketed(chain_tex(chain)))
+        is_vector = len(chain) == 2 and chain[1] == ONES and not isinstance(chain[0], Matrix)
+        return scalar, Matrix(chain_tex(chain, True) if is_vector else bracketed(chain_tex(chain)))
 
     def power(self, matrix: Formula, exponent: float, singular: bool = False) -> Formula:
         """A power of a semidefinite matrix."""

@@ -1,18 +1,18 @@
 """The lines of a derivation: the dual, the KKT conditions and the recovery formulas."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 import cvxpy as cp
 
+from twinopt.duality.cone_reader import shaped
 from twinopt.duality.conic import ConicDual
 from twinopt.duality.derive import LagrangeDual
 from twinopt.duality.elimination import Elimination
-from twinopt.duality.lagrangian import Lagrangian, shaped, unused
+from twinopt.duality.lagrangian import Lagrangian, unused
 from twinopt.duality.optimality import Conditions
 from twinopt.errors import NotBlockForm
 from twinopt.printing.algebra import stacked
-from twinopt.printing.formula import Formula, Symbol
+from twinopt.printing.formula import Formula, Symbol, added
 from twinopt.printing.layout import (
     Line,
     Relation,
@@ -25,9 +25,10 @@ from twinopt.printing.layout import (
 from twinopt.printing.notation import rank
 from twinopt.printing.symbols import SymbolReader, Symbols
 from twinopt.printing.transcription import Transcriber
-from twinopt.printing.typesetting import bracketed, name_tex, tex
+from twinopt.printing.typesetting import bracketed, name_tex, signed_terms, tex
 from twinopt.solvers.cones import ConicForm
 
+_L = r"\mathcal{L}"
 _CONES = {
     "zero": r"\{0\}",
     "nonneg": r"\mathbb{R}_{+}",
@@ -38,26 +39,31 @@ _CONES = {
 }
 
 
-def derived_lines(notation: Transcriber, primal: cp.Problem) -> Iterator[list[Line]]:
-    """The dual, then the conditions, then the recovery."""
+def derived_lines(
+    notation: Transcriber, primal: cp.Problem
+) -> tuple[dict[str, list[Line]], Elimination | None]:
+    """Each part that follows from the primal, by name; and the dual, unless it is the conic one."""
     symbols = Symbols(notation)
     try:
         parts = Elimination(SymbolReader(notation).read(primal), primal, symbols)
     except NotBlockForm:
         parts = None
     if parts is None:
-        yield from _conic_lines(notation, ConicDual(primal).form)
-        return
-    dual = LagrangeDual(primal, parts)
+        return _conic_lines(notation, ConicDual(primal).form), None
     notation.taken |= parts.lagrangian.taken
     _explain_added(notation, parts.lagrangian)
-    yield problem_lines(notation, dual, derived=True)
+    dual = problem_lines(notation, LagrangeDual(primal, parts), derived=True)
     unfolded = SymbolReader(notation).read(primal, keep_slacks=True)
     conditions = Conditions(unfolded, primal, parts, symbols)
     notation.taken |= conditions.lagrangian.taken
     _explain_added(notation, conditions.lagrangian)
-    yield _condition_lines(notation, conditions)
-    yield _recovery_lines(notation, parts)
+    lines = {
+        "lagrangian": _lagrangian_lines(notation, conditions),
+        "kkt": _condition_lines(notation, conditions),
+        "dual": dual,
+        "recovery": recovery_lines(notation, parts),
+    }
+    return lines, parts
 
 
 def _explain_added(notation: Transcriber, lagrangian: Lagrangian) -> None:
@@ -66,9 +72,23 @@ def _explain_added(notation: Transcriber, lagrangian: Lagrangian) -> None:
         notation.meanings[symbol] = r"\text{ is a variable added to bound a maximum}"
 
 
+def _lagrangian_lines(notation: Transcriber, conditions: Conditions) -> list[Line]:
+    sense = Formula.number(conditions.lagrangian.program.sense)
+    value = sense @ added(map(notation.expression, conditions.terms))
+    domain = [" ".join(line) for line in constraint_lines(notation, conditions.domain, True)]
+    return [
+        (f"{_L} =", signed_terms(value)),
+        *headed(r"\text{with}", [listed(domain)] * bool(domain)),
+    ]
+
+
 def _condition_lines(notation: Transcriber, conditions: Conditions) -> list[Line]:
+    sense = Formula.number(conditions.lagrangian.program.sense)
     lines: list[Line] = [
-        (rf"\nabla_{{{tex(notation.leaf(variable))}}}:", constraint_lines(notation, [zero])[0])
+        (
+            rf"\nabla_{{{tex(notation.leaf(variable))}}} {_L} =",
+            Relation(sense @ notation.expression(zero.args[0]), "=", Formula()).pieces(),
+        )
         for variable, zero in conditions.stationarity.items()
     ]
     for constraints in conditions.blocks:
@@ -89,7 +109,10 @@ def _multiplier_of(notation: Transcriber, constraint: cp.Constraint) -> tuple[in
     return sign, [r"\text{the multiplier of }", "{" + " ".join(stated.pieces()) + "}"]
 
 
-def _recovery_lines(notation: Transcriber, parts: Elimination) -> list[Line]:
+def recovery_lines(
+    notation: Transcriber, parts: Elimination, only: list[int] | None = None
+) -> list[Line]:
+    """For all the primal's variables, or `only` those with these ids."""
     lines: list[list[str]] = []
     prices: list[list[str]] = []
     meanings = {price.id: _multiplier_of(notation, c) for c, price in parts.prices.items()}
@@ -102,6 +125,8 @@ def _recovery_lines(notation: Transcriber, parts: Elimination) -> list[Line]:
         return notation.expression(value)
 
     for ids, value in parts.recovery:
+        if only is not None and not set(ids) & set(only):
+            continue
         variables = [parts.lagrangian.unknowns[id_] for id_ in ids]
         left = stacked([[notation.entries(variable)] for variable in variables], 1)
         if len(ids) == 1:
@@ -114,7 +139,8 @@ def _recovery_lines(notation: Transcriber, parts: Elimination) -> list[Line]:
         names = {id_: name_tex(unused("pi", notation.taken, len(used) > 1)) for id_ in used}
         prices += [[name + r" \text{ is }", *meanings[id_][1]] for id_, name in names.items()]
         lines.append(Relation(left, "=", written(value, names)).pieces())
-    lines += _slack_lines(notation, parts) + _folded_lines(notation, parts)
+    if only is None:
+        lines += _slack_lines(notation, parts) + _folded_lines(notation, parts)
     return [*headed("", lines), *headed(r"\text{where}", prices)]
 
 
@@ -156,7 +182,7 @@ def _cone_product(form: ConicForm, with_sizes: bool) -> str:
     return r" \times ".join(factors) or r"\{0\}"
 
 
-def _conic_lines(notation: Transcriber, form: ConicForm) -> Iterator[list[Line]]:
+def _conic_lines(notation: Transcriber, form: ConicForm) -> dict[str, list[Line]]:
     """cvxpy's conic form keeps no names, so it is stated in letters of its own."""
     A, b, c, P, x, z, u = (rf"\bar{{{letter}}}" for letter in "AbcPxzu")
     curved, constant = bool(form.P.count_nonzero()), r" + \bar{d}" * bool(form.offset)
@@ -173,7 +199,7 @@ def _conic_lines(notation: Transcriber, form: ConicForm) -> Iterator[list[Line]]
         sense, value, cost = r"\min", "-" + bracketed(value), "{-}" + bracketed(cost)
     slack, priced = rf"{b} - {A} {x}", rf"{z} \in \mathcal{{K}}^{{*}}"
     feasible = rf"{slack} \in \mathcal{{K}}"
-    yield [
+    dual = [
         (f"{sense}_{{{z + (', ' + u) * curved}}}", [value]),
         *headed(r"\text{s.t.}", [[balance(u)], [priced]]),
         (
@@ -183,8 +209,14 @@ def _conic_lines(notation: Transcriber, form: ConicForm) -> Iterator[list[Line]]
         ("", [r"\mathcal{K} =", _cone_product(form, not notation.is_generic)]),
     ]
     complementary = rf"{z}^{{\top}} ({slack}) = 0"
-    yield [(rf"\nabla_{{{x}}}:", [balance(x)]), ("", listed([priced, feasible, complementary]))]
-    yield [
-        ("", [rf"{x} = \text{{minus the multiplier of }} {balance(u)}"]),
-        ("", [rf"\text{{The primal's variables are entries of }} {x}."]),
-    ]
+    value = rf"{c}^{{\top}} {x}{square('+', x)}{constant} - {z}^{{\top}} ({slack})"
+    gradient = rf"\nabla_{{{x}}} {_L} ="
+    return {
+        "lagrangian": [(f"{_L} =", [value]), (r"\text{with}", [priced]), *dual[-2:]],
+        "kkt": [(gradient, [balance(x)]), ("", listed([priced, feasible, complementary]))],
+        "dual": dual,
+        "recovery": [
+            ("", [rf"{x} = \text{{minus the multiplier of }} {balance(u)}"]),
+            ("", [rf"\text{{The primal's variables are entries of }} {x}."]),
+        ],
+    }

@@ -5,25 +5,27 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.binary_operators import MulExpression
 from cvxpy.atoms.quad_form import QuadForm
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from twinopt.blocks.affine import Coefficient, Map, Root, filled, is_scalar
-from twinopt.blocks.expressions import REARRANGEMENTS, origins
+from twinopt.blocks.affine import Affine, Coefficient, Map, Root, filled, is_scalar
+from twinopt.blocks.expressions import REARRANGEMENTS, origins, spread
 from twinopt.blocks.program import Loss, Program
-from twinopt.duality.cone_reader import ConeReader
+from twinopt.duality.cone_reader import ConeReader, Nested
 from twinopt.duality.curvature import Inverse
 from twinopt.duality.elimination import Curvature
-from twinopt.duality.lagrangian import Numbers
+from twinopt.duality.lagrangian import Numbers, total
 from twinopt.kernels.functions import dense
 from twinopt.printing import algebra
 from twinopt.printing.algebra import closed, diagonal, entrywise, product, raised
 from twinopt.printing.formula import IDENTITY, ONE, ONES, ONES_VECTOR, Formula, Matrix, added
 from twinopt.printing.notation import Notation, Written
-from twinopt.printing.transcription import Transcriber
+from twinopt.printing.transcription import Transcriber, applied
 from twinopt.printing.typesetting import name_tex, tex, width
 
 _LONGEST_INVERSE = 16  # letters
+_SYMMETRIC = r"\operatorname{sym}"
 _NOT_ZERO = 1e-3  # for a formula that vanishes by chance, whose terms the reader would drop
 
 
@@ -127,6 +129,14 @@ class SymbolReader(ConeReader):
             value = value * (1 + _NOT_ZERO * np.cos(np.arange(len(value))))
         return Symbolic(value, formula, self.notation)
 
+    def affine(self, expr: cp.Expression) -> Affine:
+        if type(expr) in REARRANGEMENTS and len(expr.args) == 1 and not expr.is_constant():
+            self.notation.name_selection(expr.args[0].shape, expr.shape, origins(expr)[0])
+        elif type(expr) is MulExpression and expr.ndim == 2 and expr.args[0].shape[-1] == 1:
+            for arg in expr.args:  # how cvxpy spreads a row or a column
+                self.notation.name_selection(arg.shape, expr.shape, spread(arg.shape, expr.shape))
+        return super().affine(expr)
+
     def cost(self, expr: cp.Expression, weight: Coefficient) -> None:
         if type(expr) not in REARRANGEMENTS or expr.is_affine():
             return super().cost(expr, weight)
@@ -160,8 +170,40 @@ class SymbolReader(ConeReader):
 class Symbols(Numbers):
     """Writes constants that have formulas."""
 
-    def __init__(self, notation: Notation) -> None:
+    is_solved = False
+
+    def __init__(self, notation: Transcriber) -> None:
         self.notation, self.reserved = notation, frozenset(notation.taken)
+
+    def frozen(self, constant: cp.Expression) -> cp.Expression:
+        return Written(constant.value, self.notation.expression(constant))
+
+    def setting(self, atom: cp.Expression, name: str) -> cp.Expression:
+        return Written(super().setting(atom, name).value, self.notation.setting(atom, name))
+
+    def conjugate(self, nested: Nested, w: cp.Expression, at: list[Any]) -> cp.Expression:
+        """By name, as a paper would leave it."""
+        notation, key = self.notation, ("conjugate", id(nested.atom))
+        if key not in notation.leaves:
+            letter = name_tex(notation.letter("gh"))
+            inputs = {
+                p: cp.Variable(p.shape, notation.letter("UV" if len(p.shape) > 1 else "uv"))
+                for p in nested.parts
+            }
+            term = cp.sum(cp.multiply(w, nested.at(inputs.__getitem__)))
+            function = tex(notation.expression(term if nested.atom.is_atom_convex() else -term))
+            arguments = ", ".join(tex(notation.leaf(variable)) for variable in inputs.values())
+            meaning = rf"\text{{ is the convex conjugate of }} {letter}({arguments}) = {function}"
+            notation.meanings[f"{letter}^{{*}}"] = meaning
+            notation.leaves[key] = Formula.product(Matrix(f"{letter}^{{*}}"))
+        varying = [a for a in at if not a.is_constant()]
+        formula = applied(tex(notation.leaves[key]), list(map(notation.expression, varying)), 0)
+        return notation.write(total(map(cp.sum, varying)), formula)
+
+    def symmetric_part(self, matrix: cp.Expression) -> cp.Expression:
+        self.notation.meanings[_SYMMETRIC] = r"\text{ takes the symmetric part of a matrix}"
+        formula = applied(_SYMMETRIC, [self.notation.expression(matrix)], 2)
+        return self.notation.write(super().symmetric_part(matrix), formula)
 
     def constant(self, coefficient: Coefficient, size: int | None = None) -> cp.Constant:
         formula = _spread(self.notation.array(coefficient), size or 1)

@@ -18,6 +18,7 @@ from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.atoms.quad_form import QuadForm
 
 from twinopt.blocks.expressions import origins
+from twinopt.duality.atoms import atom_name
 from twinopt.printing import algebra
 from twinopt.printing.algebra import closed, entrywise, fenced, flattened, printed, product, raised
 from twinopt.printing.formula import ONE, ONES_VECTOR, Formula, added
@@ -32,6 +33,7 @@ _OPERATORS = {
     "min": r"\min",
     "maximum": r"\max",
     "minimum": r"\min",
+    "geomean": r"\operatorname{geomean}",
     "log_det": r"\log\det",
     "lambda_max": r"\lambda_{\max}",
     "sigma_max": r"\sigma_{\max}",
@@ -43,11 +45,15 @@ _NORMS = {"norm1": "1", "norm_inf": r"\infty", "normnuc": "*"}
 
 
 def norm(vector: Formula, order: str) -> Formula:
-    inside = fenced(tex(vector.sign @ vector), r"\lVert", r"\rVert")
+    inside = tex(vector.sign @ vector)
+    if algebra.is_flattened(vector) and order != "*":  # or it would read as an operator norm
+        entries = rf"\operatorname{{vec}}{bracketed(inside)}"
+        inside, order = (inside, "F") if order == "2" else (entries, order)
+    inside = fenced(inside, r"\lVert", r"\rVert")
     return printed(f"{inside}_{{{order}}}", vector.varies, 0)
 
 
-def _applied(operator: str, arguments: list[Formula], ndim: int) -> Formula:
+def applied(operator: str, arguments: list[Formula], ndim: int) -> Formula:
     varies = any(argument.varies for argument in arguments)
     return printed(operator + bracketed(", ".join(map(tex, arguments))), varies, ndim)
 
@@ -55,7 +61,7 @@ def _applied(operator: str, arguments: list[Formula], ndim: int) -> Formula:
 class Transcriber(Notation):
     def expression(self, expr: cp.Expression) -> Formula:
         """A vector is a column, unless its shape makes it a row."""
-        if not expr.args:
+        if not expr.args or id(expr) in self.known:
             return self.leaf(expr)
         formula = self._affine(expr) or self._curved(expr)
         return closed(formula) if expr.size == 1 else formula
@@ -65,6 +71,8 @@ class Transcriber(Notation):
         shape = expr.shape if shape is None else shape
         if type(expr) in (cp.multiply, DivExpression) and shape == expr.shape and expr.size > 1:
             return self._entrywise_product(expr)
+        if expr.args and atom_name(expr) in ("entr", "rel_entr") and shape == expr.shape:
+            return self._entropy(expr)
         formula = self.broadcast(expr, shape)
         return flattened(formula) if rank(shape) == 2 else formula.T if is_row(shape) else formula
 
@@ -166,7 +174,7 @@ class Transcriber(Notation):
 
     def _curved(self, expr: cp.Expression) -> Formula:
         kind, first, ndim = type(expr), expr.args[0], rank(expr.shape)
-        name = kind.__name__.removesuffix("Approx").removesuffix("Atom").lower()
+        name = atom_name(expr)
         whole = expr.size == 1
         if kind is QuadForm:
             vector = algebra.grouped(self.entries(first))
@@ -178,17 +186,28 @@ class Transcriber(Notation):
             if expr.p.value == 2 and isinstance(first, Pnorm) and first.p == 2 and whole:
                 return algebra.squared_norm(self.entries(first.args[0]))
             return self._shaped(raised(self.entries(first), float(expr.p.value)), expr.shape)
+        if name in ("entr", "rel_entr"):
+            return self._shaped(self._entropy(expr), expr.shape)
         if not whole and isinstance(expr, Pnorm) and first.ndim == 2:
             return self._shaped(self._lengths(expr), expr.shape)
         if whole and (name in _NORMS or isinstance(expr, Pnorm)):
-            order = _NORMS.get(name) or str(expr.p)
-            is_frobenius = order == "2" and rank(first.shape) == 2
-            return norm(self.entries(first), "F" if is_frobenius else order)
+            return norm(self.entries(first), _NORMS.get(name) or str(expr.p))
         return (
             self._shaped(self._entrywise(expr, name), expr.shape)
             if ndim < 2
             else self._function(expr, name, 2)
         )
+
+    def _entropy(self, expr: cp.Expression) -> Formula:
+        """The entries of -u log(u), or of u log(u / v)."""
+        u = ratio = self.entries(expr.args[0], expr.shape)
+        for v in expr.args[1:]:
+            ratio = entrywise(u, raised(self._factor(v, expr.shape), -1))
+        if ratio.terms in (ONE.terms, ONES_VECTOR.terms):
+            return Formula()
+        logarithm = applied(r"\log", [self._shaped(ratio, expr.shape)], rank(expr.shape))
+        logarithm = flattened(logarithm) if rank(expr.shape) == 2 else logarithm
+        return Formula.number(1 if expr.args[1:] else -1) @ entrywise(u, logarithm)
 
     def _lengths(self, norms: Pnorm) -> Formula:
         """Norms along an axis. Those of stacked vectors are an entrywise root."""
@@ -204,18 +223,13 @@ class Transcriber(Notation):
     def _entrywise(self, expr: cp.Expression, name: str) -> Formula:
         """A function whose value is a scalar or a vector."""
         ndim = rank(expr.shape)
-        if (
-            name not in ("entr", "logistic", "log_sum_exp")
-            or getattr(expr, "axis", None) is not None
-        ):
+        if name not in ("logistic", "log_sum_exp") or getattr(expr, "axis", None) is not None:
             return self._function(expr, name, ndim)
         inner = self.entries(expr.args[0])
-        if name == "entr":
-            return -entrywise(inner, _applied(r"\log", [inner], ndim))
-        powers = _applied(r"\exp", [inner], min(rank(expr.args[0].shape), 1))
+        powers = applied(r"\exp", [inner], min(rank(expr.args[0].shape), 1))
         if name == "logistic":
-            return _applied(r"\log", [(ONES_VECTOR if ndim else ONE) + powers], ndim)
-        return _applied(r"\log", [algebra.summed(powers, self.count(expr.args[0].size))], 0)
+            return applied(r"\log", [(ONES_VECTOR if ndim else ONE) + powers], ndim)
+        return applied(r"\log", [algebra.summed(powers, self.count(expr.args[0].size))], 0)
 
     def _function(self, expr: cp.Expression, name: str, ndim: int) -> Formula:
         parts = [self.expression(arg) for arg in expr.args]
@@ -227,18 +241,23 @@ class Transcriber(Notation):
         if name == "maximum" and len(parts) == 2 and not all(part.terms for part in parts):
             return printed(bracketed(tex(added(parts))) + "_{+}", varies, ndim)
         operator = _OPERATORS.get(name) or rf"\operatorname{{{latex_text(name)}}}"
-        return _applied(operator + self._settings(expr), parts, ndim)
+        return applied(operator + self._settings(expr), parts, ndim)
+
+    def setting(self, atom: cp.Expression, name: str) -> Formula:
+        setting = getattr(atom, name)
+        if isinstance(setting, cp.Expression):
+            return self.expression(setting)
+        known = self.known.get((id(getattr(atom, "original", atom)), name))
+        return known or self.array(np.array(setting, float))
 
     def _settings(self, atom: cp.Expression) -> str:
         """What an atom takes besides its arguments, such as Huber's threshold, as a subscript."""
         shown = []
-        for name in ("M", "k", "p"):
+        is_unweighted = atom_name(atom) == "geomean" and np.ptp(atom.w) == 0
+        for name in () if is_unweighted else ("M", "k", "p"):
             setting: Any = getattr(atom, name, None)
-            if isinstance(setting, cp.Expression):
-                shown.append(tex(self.expression(setting)))
-            elif np.any(setting):
-                known = self.known.get((id(atom), name))
-                shown.append(tex(known or self.array(np.array(setting, float))))
+            if isinstance(setting, cp.Expression) or np.any(setting):
+                shown.append(tex(self.setting(atom, name)))
         if (axis := getattr(atom, "axis", None)) is not None and atom.size > 1:
             shown.append(r"\text{each column}" if axis in (0, -2) else r"\text{each row}")
         return f"_{{{', '.join(shown)}}}" if shown else ""

@@ -123,12 +123,14 @@ def _inner_product(powers: Powers) -> str:
     return f"{chain_tex((SUM, Diagonal(left)) if left else (SUM,))} {_factor(last, power)}"
 
 
-def _holds_matrix(chain: Chain) -> bool:
+def holds_matrix(chain: Chain) -> bool:
     """Whether the chain's value is a flattened matrix."""
     first = chain[0] if chain else ONES
     if isinstance(first, Diagonal):
         return any(symbol.is_matrix for symbol, _ in first.powers)
-    return first.form in ("left", "right") or (first.form == "diagonal" and first.flipped)
+    return first.form in ("left", "right", "turned") or (
+        first.form in ("diagonal", "across") and first.flipped
+    )
 
 
 def chain_tex(chain: Chain, tight: bool = False) -> str:
@@ -142,13 +144,13 @@ def chain_tex(chain: Chain, tight: bool = False) -> str:
             return _factor(*first.powers[0]) if tight and alone else _entrywise(first.powers, tight)
         if rest[:1] == (ONES,):  # a column times a row
             return f"{chain_tex(chain[:2], True)} {chain_tex(rest[1:], True)}"
-        if _holds_matrix(chain) and rest:
+        if holds_matrix(chain) and rest:
             return bracketed(rf"{_entrywise(first.powers, True)} \odot {chain_tex(rest, True)}")
         return rf"\operatorname{{diag}}({_entrywise(first.powers)}) {chain_tex(rest, True)}".strip()
     if first == SUM and rest and isinstance(second := rest[0], Diagonal):
         if rest[1:] == (ONES,):
             return _inner_product(second.powers)
-        if _holds_matrix(rest) and rest[1:]:
+        if holds_matrix(rest) and rest[1:]:
             return rf"\langle {_entrywise(second.powers)}, {chain_tex(rest[1:])} \rangle"
         row = superscript(_entrywise(second.powers, True), r"\top")
         return _side_by_side([row, chain_tex(rest[1:], True)])
@@ -160,12 +162,16 @@ def chain_tex(chain: Chain, tight: bool = False) -> str:
         return (
             rf"\operatorname{{{'Diag' if first.flipped else 'diag'}}}{bracketed(chain_tex(rest))}"
         )
+    if first.form in ("across", "turned"):
+        inside = chain_tex(rest, True)
+        turned = superscript(inside if len(rest) < 3 else bracketed(inside), r"\top")
+        return _side_by_side([first.tex, turned] if first.flipped else [turned, first.tex])
     script = r"\top" if first.flipped else str(as_fraction(first.power)) * (first.power != 1)
     script = "+" if first.form == "singular" and first.power == -1 else script
     tex, after = superscript(first.tex, script) if script else first.tex, chain_tex(rest, True)
     if first.form == "right":
         return _side_by_side([after, tex])
-    if first.form != "left" and _holds_matrix(rest):
+    if first.form != "left" and holds_matrix(rest):
         after = rf"\operatorname{{vec}}{bracketed(chain_tex(rest))}"
     elif first.flipped and tex.startswith("e_{") and re.fullmatch(r"\\?[A-Za-z]+", after):
         return after + first.tex[1:]  # an entry
