@@ -37,6 +37,14 @@ def test_a_far_bound_hides_nothing(solver, unit, far):
 
 
 @routes
+@pytest.mark.parametrize("loss", [cp.norm, cp.sum_squares, cp.norm1])
+def test_far_bounds_alone_do_not_blur_an_optimum_of_zero(solver, loss):
+    x, A = cp.Variable(4), np.random.default_rng(0).normal(size=(3, 4))
+    found = solve(minimum(loss(A @ x), x <= 1e13), solver)
+    assert found.ok and abs(found.primal) + abs(found.dual) < 1e-9
+
+
+@routes
 def test_a_far_bound_may_bind(solver):
     x = cp.Variable(2)
     found = solve(minimum(cp.abs(x[1] - 3) - x[0], x <= 1e11), solver)

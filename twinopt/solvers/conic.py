@@ -72,7 +72,22 @@ class _Search:
     def best(self) -> Try:
         return min(reversed(self.tries), key=lambda tried: tried.certificate.error)
 
+    def at_the_origin(self) -> Try | None:
+        """If loose bounds are the only constants, far ones would set the scale of a zero."""
+        form = self.given.form
+        loose = form.b > 0
+        loose[: form.dims.zero] = loose[form.dims.zero + form.dims.nonneg :] = False
+        if not self.given.far_rows.any() or form.b[~loose].any():
+            return None
+        answer = answer_of(self.solver, form.without(loose), dict(self.options[0]))
+        if answer.status in NO_OPTIMUM or answer.x is None or answer.z is None:
+            return None
+        found = self.judged(self.given, answer._replace(x=0 * answer.x, z=answer.z * ~loose))
+        return found if found.certificate.ok else None
+
     def run(self) -> Try:
+        if found := self.at_the_origin():
+            return found
         # Within a far bound, a solver may drift to where rounding hides the other constraints.
         starts = [lambda: self.given, lambda: self.given.balanced]
         if self.given.far_rows.any():
