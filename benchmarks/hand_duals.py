@@ -6,8 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 import twinopt
-from twinopt import Inverse
-from twinopt.families.formulation import Formulation
+from twinopt import Family, Inverse
 from twinopt.formulations import LSTSVM, SVM, TBSVM, SVMPlus, TwinKSVC
 
 FACTORS = {"sign": -1, "double": 2, "half": 0.5, "1% more": 1.01, "1% less": 0.99}
@@ -43,7 +42,7 @@ def first_raised(size: int) -> np.ndarray:
     return np.append(1.01, np.ones(size - 1))
 
 
-class InParts(Formulation):
+class InParts(Family):
     """`parts` names the dual's terms and relations. `slip` is a part and what befalls it."""
 
     slip: Any = (None, None)

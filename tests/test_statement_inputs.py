@@ -12,8 +12,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 import twinopt
 from benchmarks.tied_models import AugmentedSVM
 from twinopt import FormulationError, formulations
-from twinopt.families import subproblem
-from twinopt.families.placeholders import portable_program
+from twinopt.blocks import read
+from twinopt.fitting import statement
+from twinopt.fitting.templates import shared_program
+from twinopt.fitting.tracing import ByReads
 from twinopt.formulations import PTSVM, TBSVM, WLTSVM, SVMPlus
 from twinopt.selection import GridSearch
 
@@ -132,16 +134,20 @@ def test_the_catalogue_is_plainly_invariant_and_also_passes_the_rotation(name, m
     model.set_params(**{"n_axes": 2} if isinstance(model, PTSVM) else {})
     star = {"X_star": X**2} if model.uses_privileged else {}
     with monkeypatch.context() as patch:
-        patch.setattr(subproblem, "dependence_on_coordinates", None)
+        patch.setattr(statement, "dependence_on_coordinates", None)
         expected = model.fit(X, y, **star).certificate_.primal
-    monkeypatch.setattr(subproblem, "plainly_invariant", lambda *_: False)
+    monkeypatch.setattr(statement, "plainly_invariant", lambda *_: False)
     assert model.fit(X, y, **star).certificate_.primal == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("model", [TBSVM(), AugmentedSVM()], ids=repr)
 @pytest.mark.parametrize("weights", [None, COUNTS / 2], ids=["plain", "weighted"])
 def test_the_checks_leave_a_statement_fit_to_be_shared(model, weights):
-    assert portable_program(model.problems(X, y, weights)[0]) is not None
+    def program(stated):
+        stated.check_coordinates()
+        return read(stated.primal)
+
+    assert shared_program(model.problems(X, y, weights)[0].statement, ByReads(), program)
 
 
 class Curious(twinopt.TwinClassifier):

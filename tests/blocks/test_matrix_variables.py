@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import make_blobs
 
 from twinopt.blocks import Features
-from twinopt.families.coordinates import plainly_invariant
+from twinopt.fitting.coordinates import plainly_invariant
 from twinopt.kernels.functions import Gaussian
 from twinopt.kernels.spaces import KernelSpace, Space
 from twinopt.solvers.prices import prices

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
 
 import twinopt
-from twinopt.formulations import SVM, TBSVM, SVMPlus, TwinKSVC
+from twinopt.formulations import LSTSVM, SVM, TBSVM, SVMPlus, TwinKSVC
 from twinopt.invariance import Rotations, Translations, VirtualSV, invariance_defect
 from twinopt.multiclass import DAG, BinaryTree, OneVsAll
 
@@ -52,12 +52,19 @@ def test_support_vectors_do_not_determine_a_twin_model(clouds):
 
 
 def test_a_class_without_support_vectors_gives_all_its_rows(clouds):
+    assert len(VirtualSV(LSTSVM(), [], originals=False).fit(*clouds).support_) == 28
+
+
+def test_support_vectors_come_from_the_multipliers_whatever_the_margin(clouds):
     class Overshooting(twinopt.TwinClassifier):
         def primal(self, own, other):
             z = cp.Variable(own.augmented.shape[1], name="z")
             return cp.Problem(cp.Minimize(cp.sum_squares(z)), [other.augmented @ z <= -2])
 
-    assert len(VirtualSV(Overshooting(), [], originals=False).fit(*clouds).support_) == 28
+    X, y = clouds
+    values = Overshooting().fit(X, y).plane_values(X)
+    binding = np.isclose(np.abs(values[np.arange(len(y)), 1 - y]), 2)
+    assert_array_equal(VirtualSV(Overshooting(), []).fit(X, y).support_, np.flatnonzero(binding))
 
 
 @pytest.mark.parametrize("originals", [True, False])
@@ -103,7 +110,7 @@ def test_unlabelled_rows_are_kept_as_they_are(halves):
     X, y, _ = halves
     y = np.where(np.arange(len(y)) < 20, -1, y)
     model = VirtualSV(SemiSupervised(), TILTS, originals=False)
-    data = model.problems(X, y)[0].arguments[0].scope.data
+    data = model.problems(X, y)[0].arguments[0].training
     assert_array_equal(data.X[data.codes == -1], X[:20])
     assert model.fit(X, y).support_.min() >= 20
     assert_array_equal(model.classes_, [0, 1])

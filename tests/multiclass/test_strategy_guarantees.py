@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.svm import SVC
 
 import twinopt
-from twinopt.families.shapes import Plane
+from twinopt.families.surfaces import Plane
 from twinopt.formulations import LSTSVM, SVM, TBSVM, SVMPlus, TwinKSVC
 from twinopt.multiclass import DAG, AllVsOne, BinaryTree, OneVsAll, OneVsOne
 from twinopt.selection import GridSearch

@@ -131,7 +131,10 @@ def check_targets(model: Any, y: Any, rows: int) -> np.ndarray | None:
 
 def as_values(values: Any) -> np.ndarray:
     """An argument with an entry per row, as an array; of floats if it holds only numbers."""
-    if hasattr(values, "to_numpy") and (values := values.to_numpy(object, na_value=np.nan)).size:
+    if (
+        hasattr(values, "to_numpy")
+        and (values := values.to_numpy(object, copy=True, na_value=np.nan)).size
+    ):
         values = np.array(values.tolist()) if not are_objects(values) else values
     return np.asarray(dense(values))
 

@@ -64,7 +64,7 @@ class HalfSpace(Surface):
 
 @dataclass
 class Sphere(Surface):
-    """Its function is the inner product with the centre a. It shows ||x - a||^2, and R^2 as norm."""
+    """Its function is the product with the centre a. It shows ||x - a||^2, and R^2 as norm."""
 
     squared_radius: float
 

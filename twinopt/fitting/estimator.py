@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from twinopt.data.columns import names_of
 from twinopt.data.inputs import Inputs, check_inputs, check_samples
 from twinopt.data.samples import Samples
-from twinopt.data.training import Scope, TrainingSet
+from twinopt.data.training import EXTRA, Scope, TrainingSet
 from twinopt.fitting.coefficients import Coefficients
 from twinopt.fitting.reuse import Reuse
 from twinopt.fitting.running import solve_all
@@ -20,7 +20,7 @@ from twinopt.fitting.subproblem import Subproblem
 from twinopt.fitting.surface import Surface, gathered
 from twinopt.fitting.training import training_set
 from twinopt.kernels.basis import Function, Points, over_points, prune
-from twinopt.kernels.functions import holds_objects
+from twinopt.kernels.functions import Rows, holds_objects
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.solvers import Certificate
 
@@ -35,6 +35,11 @@ def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
         vars(estimator).clear()
         vars(estimator).update(before)
         raise
+
+
+def _checksum(X: Rows, positions: np.ndarray) -> np.ndarray:
+    """Numbers that change with any row, and with the rows' order."""
+    return np.sqrt(positions + 1.0) @ X
 
 
 class Declared(BaseEstimator):
@@ -59,6 +64,14 @@ class Declared(BaseEstimator):
     def check_parameters(self) -> None:
         """Raise if a parameter is out of range."""
         self.family.check_parameters()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "surfaces_" in vars(self)
+
+    def require_fit(self) -> None:
+        """Raise `NotFittedError` unless the model is fitted."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
     def get_metadata_routing(self) -> Any:
         """Declared data is requested unless the user has said otherwise."""
@@ -138,6 +151,9 @@ class Estimator(Coefficients, Declared):
         if recorded:
             self.solutions_ = [record for outcome in outcomes for record in outcome.records]
             self.training_rows_ = training.origin, training.codes
+            if not holds_objects(training.X):
+                given = np.where(training.codes == EXTRA, -1, training.origin)
+                self.checksum_ = _checksum(training.X, given)
             corrections = [f for surface in self.surfaces_ for f in surface.corrections.values()]
             weights = [function for record in self.solutions_ for function in record.functions]
             prune([*self._functions, *corrections, *weights])
@@ -176,13 +192,16 @@ class Estimator(Coefficients, Declared):
             inputs = scratch.check_inputs(X, y, sample_weight=sample_weight, X_star=X_star, **data)
             return scratch.problems_of(scratch.training_set(inputs))
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "surfaces_")
-
-    def require_fit(self) -> None:
-        """Raise `NotFittedError` unless the model is fitted."""
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+    def trained_on(self, X: Any) -> bool:
+        """Whether the positions in `solutions_` are those of these rows."""
+        self.require_fit()
+        if not hasattr(self, "checksum_"):
+            return False
+        (origin, codes), X = self.training_rows_, check_samples(self, X, reset=False)
+        if (rows := origin[codes != EXTRA]).max() >= X.shape[0]:
+            return False
+        miss = np.abs(_checksum(X[rows], rows) - self.checksum_)
+        return bool((miss <= 1e-10 * _checksum(abs(X[rows]), rows)).all())
 
     @property
     def _functions(self) -> list[Function]:

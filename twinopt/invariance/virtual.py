@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from twinopt.data.inputs import Inputs
 from twinopt.data.parameters import check_parameters
@@ -15,15 +14,20 @@ from twinopt.invariance.elements import (
     each_by_its_own,
     is_orthogonal_group,
     require_copies,
-    stacked,
 )
 from twinopt.invariance.orbits import distinct_on, is_closed_on, representatives
 from twinopt.invariance.wrapper import GroupWrapper
-from twinopt.kernels.functions import Rows
+from twinopt.kernels.functions import Rows, stacked
 
 
 def _if_model_has(method: str) -> Any:
     return available_if(lambda self: hasattr(self.model, method))
+
+
+def _level_with(values: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """The marked rows, and those of the same value: such rows may share a multiplier in any way."""
+    levels, room = np.sort(values[marked]), 1e-9 * np.abs(values).max()
+    return levels.searchsorted(values - room) < levels.searchsorted(values + room, "right")
 
 
 @dataclass(repr=False, eq=False)
@@ -70,7 +74,10 @@ class VirtualSV(GroupWrapper):
             support = first.is_support(X, inputs.y) & (weights > 0)
         else:
             active = np.concatenate([record.active for record in first.solutions_])
-            support = np.isin(np.arange(len(weights)), active)
+            support = np.zeros(len(weights), bool)
+            for values in first.plane_values(X).T:
+                for rows in map(np.flatnonzero, members):
+                    support[rows] |= _level_with(values[rows], np.isin(rows, active))
         support |= members[~(members & support).any(axis=1)].any(axis=0)
         self.support_ = np.flatnonzero(support)
         self.support_vectors_ = X[self.support_]
@@ -125,5 +132,5 @@ class VirtualSV(GroupWrapper):
     @_if_model_has("correcting_values")
     def correcting_values(self, X_star: Any) -> np.ndarray:
         """The second fit's correcting functions."""
-        check_is_fitted(self)
+        self.require_fit()
         return self.model_.correcting_values(X_star)

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 from sklearn.base import ClassifierMixin, clone
-from sklearn.utils.validation import check_is_fitted
 
 from twinopt.data.inputs import Inputs, check_samples
 from twinopt.fitting.classifier import Classifier, accuracy, decided
@@ -93,12 +92,12 @@ class GroupWrapper(ClassifierMixin, Declared):
     def __getattr__(self, name: str) -> Any:
         if name not in _OF_THE_MODEL:
             return object.__getattribute__(self, name)
-        check_is_fitted(self)
+        self.require_fit()
         return getattr(self.model_, name)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
 
     def _samples(self, X: Any) -> Rows:
-        check_is_fitted(self)
+        self.require_fit()
         return check_samples(self, X, reset=False)
