@@ -1,5 +1,6 @@
 """What is drawn is checked against the model's public values."""
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+import twinopt
 from twinopt import plot
 from twinopt.formulations import (
     LSPTSVM,
@@ -64,8 +66,7 @@ def test_twin_planes_margins_regions_and_support_vectors(ax, kernel):
         for line, column, level in zip(drawn(ax, gid), (1, 0), levels, strict=True):
             values = model.plane_values(vertices(line))[:, column]
             np.testing.assert_allclose(values, level, atol=1e-3)
-    rings = drawn(ax, "support vector")[0].get_offsets()
-    np.testing.assert_array_equal(rings, X2[model.is_support(X2, Y2)])
+    np.testing.assert_array_equal(rings(ax), X2[model.is_support(X2, Y2)])
     np.testing.assert_array_equal(covers(ax, "region 1", X2), model.predict(X2) == 1)
 
 
@@ -110,8 +111,91 @@ def test_a_pair_picks_its_surfaces_and_support_vectors(ax):
     base = TBSVM(kernel="linear")
     plot.decision_regions(DAG(base).fit(X, Y), X, Y, pair=(1, 0), ax=ax)
     assert len(drawn(ax, "plane")) == 2
-    rings = drawn(ax, "support vector")[0].get_offsets()
-    np.testing.assert_array_equal(rings, X2[base.fit(X2, Y2).is_support(X2, Y2)])
+    np.testing.assert_array_equal(rings(ax), X2[base.fit(X2, Y2).is_support(X2, Y2)])
+
+
+class WideSVM(twinopt.MarginClassifier):
+    """Its margin is at 3, which only the multipliers show."""
+
+    def primal(self, samples):
+        w, b = cp.Variable(samples.features.shape[1], name="w"), cp.Variable(name="b")
+        miss = 3 - cp.multiply(samples.y, samples.features @ w + b)
+        return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + samples.sum(cp.pos(miss))))
+
+
+class JointHinge(twinopt.JointClassifier):
+    def primal(self, classes):
+        Z = cp.Variable((classes[0].augmented.shape[1], len(classes)), name="Z")
+        loss = sum(
+            block.sum(cp.pos(1 - block.augmented @ Z[:, own] + block.augmented @ Z[:, other]))
+            for own, block in enumerate(classes)
+            for other in range(len(classes))
+            if other != own
+        )
+        return cp.Problem(cp.Minimize(cp.sum_squares(Z) / 2 + loss))
+
+
+class EachAgainstRest(twinopt.Classifier, twinopt.Family):
+    primal = WideSVM.primal
+
+    def cut(self, samples):
+        codes = range(len(self.classes_))
+        return [self.subproblem(samples.changed(y=2.0 * (samples.y == k) - 1)) for k in codes]
+
+    def decide(self, values, norms):
+        return values
+
+
+class Ridge(twinopt.Regressor):
+    def primal(self, samples):
+        z = cp.Variable(samples.augmented.shape[1], name="z")
+        loss = samples.sum_squares(samples.augmented @ z - samples.y)
+        return cp.Problem(cp.Minimize(cp.sum_squares(z) + loss))
+
+
+def rings(ax):
+    (artist,) = drawn(ax, "support vector")
+    return artist.get_offsets()
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_training_rows_are_ringed_by_their_multipliers(ax, kernel):
+    model = make_pipeline(StandardScaler(), WideSVM(kernel=kernel)).fit(X2, Y2)
+    peer = make_pipeline(StandardScaler(), SVC(kernel=kernel, C=1 / 3, tol=1e-9)).fit(X2, Y2)
+    plot.decision_regions(model, X2, Y2, ax=ax)
+    np.testing.assert_array_equal(rings(ax), X2[np.sort(peer[-1].support_)])
+
+
+def test_other_rows_with_the_same_labels_are_ringed_by_the_margin(ax):
+    model, new = SVM(kernel="linear").fit(X2, Y2), X2 * [0.7, -1] + [0.4, 0]
+    plot.decision_regions(model, new, Y2, ax=ax)
+    within = (2 * Y2 - 1) * model.decision_function(new) <= 1
+    assert set(np.flatnonzero(within)) != set(model.support_)
+    np.testing.assert_array_equal(rings(ax), new[within])
+
+
+def test_a_joint_classifier_shows_regions_and_the_rows_that_another_class_presses(ax):
+    model = JointHinge(kernel="linear").fit(X, Y)
+    assert legend_of(plot.decision_regions(model, X, Y, ax=ax)) == [*"012", "support vector"]
+    values, own = model.plane_values(X), np.eye(3, dtype=bool)[Y]
+    lead = values[own] - np.where(own, -np.inf, values).max(axis=1)
+    np.testing.assert_array_equal(rings(ax), X[lead <= 1 + 1e-4])
+    np.testing.assert_array_equal(covers(ax, "region 2", X), model.predict(X) == 2)
+
+
+def test_a_users_own_family_shows_where_its_functions_vanish(ax):
+    model = EachAgainstRest(kernel="linear").fit(X, Y)
+    lines = drawn(plot.decision_regions(model, X, Y, ax=ax), "f = 0")
+    for column, line in zip(range(3), lines, strict=True):
+        np.testing.assert_allclose(model.plane_values(vertices(line))[:, column], 0, atol=1e-3)
+    margins = (2 * np.eye(3)[Y] - 1) * model.plane_values(X)
+    np.testing.assert_array_equal(rings(ax), X[margins.min(axis=1) <= 3 + 1e-4])
+
+
+def test_a_regressor_is_refused():
+    model = make_pipeline(StandardScaler(), Ridge()).fit(X, X[:, 0])
+    with pytest.raises(TypeError, match="Ridge has no classes"):
+        plot.decision_regions(model, X, X[:, 0])
 
 
 def test_a_trees_boundary_stays_in_its_nodes_region(ax):

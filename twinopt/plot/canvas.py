@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection
 from matplotlib.lines import Line2D
+from sklearn.base import is_outlier_detector
 from sklearn.utils import check_array
 
 from twinopt.data.labels import check_labels
@@ -23,6 +24,8 @@ _BORDER = 0.08
 class Canvas:
     def __init__(self, model: Any, X: Any, y: Any) -> None:
         self.model, self.fitted, self.X = model, Fitted(model), X
+        if not (hasattr(model, "classes_") or is_outlier_detector(self.fitted.estimator)):
+            raise self.fitted.refusal("classes, and so no regions,")
         self.xy = dense(check_array(X, accept_sparse=True, dtype=float))
         if self.xy.shape[1] != 2:
             raise ValueError(f"X must have two features to be drawn, not {self.xy.shape[1]}.")

@@ -7,10 +7,8 @@ from matplotlib.axes import Axes
 
 from twinopt.data.columns import in_fitted_order
 from twinopt.data.labels import check_labels
-from twinopt.data.samples import as_group
-from twinopt.families.plan import over_points
-from twinopt.families.privileged import as_privileged_array
-from twinopt.families.shapes import Plane
+from twinopt.data.views import as_table, present_rows
+from twinopt.families.surfaces import HalfSpace, Plane
 from twinopt.plot.fitted import Fitted
 from twinopt.plot.style import NEUTRAL, Legend, axes_or_new, class_style, legend_beside
 
@@ -53,31 +51,26 @@ def correcting_function(
     core = fitted.core
     if not getattr(core, "uses_privileged", False):
         raise fitted.refusal("correcting function")
-    if problem not in range(len(core._shapes)):
-        raise ValueError(f"problem must be from 0 to {len(core._shapes) - 1}, not {problem!r}.")
-    if space not in (known := core._shapes[problem].corrections):
-        raise ValueError(f"space must be one of {sorted(known)}, not {space!r}.")
+    if problem not in range(len(core.surfaces_)):
+        raise ValueError(f"problem must be from 0 to {len(core.surfaces_) - 1}, not {problem!r}.")
+    if not isinstance(surface := core.surfaces_[problem], Plane | HalfSpace):
+        raise fitted.refusal("hinge losses")
+    if space not in surface.corrections:
+        raise ValueError(f"space must be one of {sorted(surface.corrections)}, not {space!r}.")
+    function, groups = surface.corrections[space], _losses(fitted, X, y, surface)
 
-    kept = core._privileged[space]
-
-    def correction(rows: np.ndarray) -> np.ndarray:
-        values = np.full(len(rows), np.nan)
-        present, features = kept.select(rows, space)
-        if not len(present):
-            raise ValueError(
-                f"No row of this sub-problem's hinge lies in privileged space {space}."
-            )
-        values[present] = over_points(kept.basis, features, lambda at: at.values(known[space]))
-        return values
-
-    groups = _losses(fitted, X, y, problem)
-    width, names = core._star_layout
-    table = as_privileged_array(in_fitted_order(X_star, names), len(groups[0][2]))
+    width, names = core.layouts_["X_star"]
+    table = as_table(in_fitted_order(X_star, names), "X_star")
+    in_hinge = ~np.isnan([loss for _, _, loss in groups]).all(axis=0)
+    if len(table) != len(in_hinge):
+        raise ValueError(f"X_star has {len(table)} rows and X has {len(in_hinge)}.")
     if table.shape[1] != width:
         raise ValueError(f"X_star has {table.shape[1]} columns, and had {width} in fit.")
-    outside_hinge = np.isnan([loss for _, _, loss in groups]).all(axis=0).reshape(-1, 1)
-    table, columns = np.where(outside_hinge, np.nan, table), kept.columns
-    phi = correction(table)
+    table, lens = np.where(in_hinge[:, None], table, np.nan), function.basis.lens
+    if not len(present := present_rows(table, lens, f"privileged space {space}")):
+        raise ValueError(f"No row of this sub-problem's hinge lies in privileged space {space}.")
+    phi, columns = np.full(len(table), np.nan), lens.columns
+    phi[present] = function(table[present])
     across = table[:, columns[0]] if len(columns) == 1 else phi
 
     ax = axes_or_new(ax)
@@ -88,7 +81,7 @@ def correcting_function(
     if len(columns) == 1:
         rows = np.full((len(steps), width), np.nan)
         rows[:, columns[0]] = steps
-        curve, key = correction(rows), "correcting function"
+        curve, key = function(rows), "correcting function"
         label = names[columns[0]] if names else "privileged feature"
     else:
         curve, key, label = steps, "loss = correction", f"correcting function of space {space}"
@@ -100,20 +93,20 @@ def correcting_function(
     return ax
 
 
-def _losses(fitted: Fitted, X: Any, y: Any, problem: int) -> list[tuple[int, Any, np.ndarray]]:
+def _losses(
+    fitted: Fitted, X: Any, y: Any, surface: Plane | HalfSpace
+) -> list[tuple[int, Any, np.ndarray]]:
     """Each class in the problem's hinge: its code, its name, and losses that are NaN elsewhere."""
-    core = fitted.core
-    shape, (near, far) = core._shapes[problem], map(as_group, core._sides[problem])
-    values = fitted.evaluate(X, shape.values)
+    core, values = fitted.core, fitted.evaluate(X, surface.values)
     if not hasattr(core, "classes_"):
         return [(0, "sample", np.maximum(-values, 0))]
-    y = check_labels(core, y, len(values))
-    if isinstance(shape, Plane):
-        signs = dict.fromkeys(far, shape.far_side)
+    y, margin = check_labels(core, y, len(values)), surface.margin
+    if isinstance(surface, Plane):
+        signs = dict.fromkeys(surface.far, surface.far_side)
     else:
-        signs = dict.fromkeys(far, -1) | dict.fromkeys(near, 1)
+        signs = dict.fromkeys(surface.far, -1) | dict.fromkeys(surface.near, 1)
     return [
-        (code, label, np.where(y == label, np.maximum(1 - signs[code] * values, 0), np.nan))
+        (code, label, np.where(y == label, np.maximum(margin - signs[code] * values, 0), np.nan))
         for code, label in enumerate(core.classes_)
         if code in signs
     ]

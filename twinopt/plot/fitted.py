@@ -29,7 +29,7 @@ class Fitted:
 
     def evaluate(self, X: Any, function: Any) -> np.ndarray:
         """A function of `Points`, with a row per sample."""
-        return self.core._evaluate(self.inputs(X), function)
+        return self.core.evaluate(self.inputs(X), function)
 
     def refusal(self, lack: str) -> TypeError:
         return TypeError(f"{type(self.estimator).__name__} has no {lack} to draw.")

@@ -46,8 +46,8 @@ def decision_graph(model: Any, *, sample: Any = None, ax: Axes | None = None) ->
     fitted = Fitted(model)
     if not isinstance(core := fitted.core, DAG | BinaryTree):
         raise fitted.refusal("DAG or tree")
-    contests, is_tree = core._graph.contests, isinstance(core, BinaryTree)
-    forks, levels = _unfold(contests, core._graph.classes)
+    contests, is_tree = core.graph_.contests, isinstance(core, BinaryTree)
+    forks, levels = _unfold(contests, core.graph_.classes)
     taken = set() if sample is None else _edges_taken(fitted, sample, forks, levels)
     if is_tree:
         sides = {state: list(_sides(contests[fork.number])) for state, fork in forks.items()}
@@ -154,9 +154,9 @@ def _edges_taken(
     edges: set[tuple[State, State]] = set()
     for state, (number, branches) in forks.items():
         if state in reached:
-            node = core._graph.contests[number]
+            node = core.graph_.contests[number]
             followed = fitted.evaluate(
-                sample, lambda at, node=node: core._graph.followed(node, core._shapes, at)[0]
+                sample, lambda at, node=node: core.graph_.followed(node, core.surfaces_, at)[0]
             )[0]
             reached.update(compress(branches, followed))
             edges.update((state, branch) for branch in compress(branches, followed))

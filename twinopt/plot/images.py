@@ -46,8 +46,8 @@ def virtual_support_vectors(
         )
 
     chosen = np.linspace(0, total - 1, min(count, total)).round().astype(int)
-    rows = virtual.support_vectors_[chosen]
-    tiles = np.array([dense(element(rows)) for element in virtual._elements])
+    copies = virtual.virtual_vectors_
+    tiles = np.array([dense(copies[first + chosen]) for first in range(0, copies.shape[0], total)])
     tiles = (tiles - tiles.min()) / (np.ptp(tiles) or 1)
     tiles = tiles.reshape(*tiles.shape[:2], height, width, channels)
     tiles = np.repeat(1 - tiles, 3, axis=-1) if channels == 1 else tiles  # ink on paper

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from twinopt.data.samples import as_group
 from twinopt.families.rules import ThreeWayVoting
-from twinopt.families.shapes import HalfSpace, Plane, Shape, Sphere
-from twinopt.fitting.estimator import Estimator
+from twinopt.families.surfaces import Axes as ProjectionAxes
+from twinopt.families.surfaces import HalfSpace, Plane, Sphere
+from twinopt.fitting.record import Record
+from twinopt.fitting.surface import Surface
 from twinopt.kernels.basis import Points
 from twinopt.multiclass import BinaryTree
 from twinopt.plot.canvas import Canvas
@@ -33,13 +34,14 @@ def decision_regions(
     """Draw a model's regions, surfaces, margins and support vectors over two features.
 
     A surface has the colour of the one class that it belongs to, and is grey otherwise. Surfaces
-    are drawn if there are at most six, and their margins if there are at most three.
+    are drawn if there are at most six, and their margins if there are at most three. Among the
+    training rows, those with a multiplier are ringed; among others, those on or beyond a margin.
 
     Parameters
     ----------
     model : fitted estimator
-        A model or strategy, alone or inside a pipeline, search or invariance wrapper. Any other
-        classifier gets its regions only.
+        A classifier or novelty detector, alone or inside a pipeline, search or invariance wrapper.
+        One that is not twinopt's gets its regions only.
     X : array-like of shape (n_samples, 2)
     y : array-like of shape (n_samples,), optional
         Without it, samples are marked as predicted and no support vector is shown.
@@ -54,15 +56,14 @@ def decision_regions(
     Axes
     """
     canvas = Canvas(model, X, y)
-    core = canvas.fitted.core
-    chosen = _surfaces(core, _codes(canvas, pair)) if isinstance(core, Estimator) else []
+    core, codes = canvas.fitted.core, _codes(canvas, pair)
+    surfaces = getattr(core, "surfaces_", [])
+    chosen = [index for index, surface in enumerate(surfaces) if _sets_apart(surface, codes)]
     canvas.open(ax)
     for index in chosen if pair is not None or len(chosen) <= _MOST_SURFACES else ():
-        _draw(canvas, index, margins=len(chosen) <= _MOST_MARGINS)
+        _draw(canvas, surfaces[index], margins=len(chosen) <= _MOST_MARGINS)
     if y is not None and chosen and hasattr(core, "is_support"):
-        part = copy(core)
-        part._shapes, part._sides = ([of[i] for i in chosen] for of in (core._shapes, core._sides))
-        support = part.is_support(canvas.fitted.inputs(X), y)
+        support = _support(canvas, chosen)
         if support.any() and not support.all():  # a ring on every sample says nothing
             canvas.ring(support, "support vector")
     return canvas.close(legend)
@@ -95,21 +96,21 @@ def abstention_zone(
     """
     canvas = Canvas(model, X, y)
     core, codes = canvas.fitted.core, _codes(canvas, pair)
-    voting = getattr(core, "_rule", None)
+    voting = getattr(core, "rule_", None)
     if not isinstance(voting, ThreeWayVoting):
         raise canvas.fitted.refusal("abstention zone, as TwinKSVC on three classes or more has,")
     rules: list[Any] = [voting.pairs[min(codes), max(codes)]] if codes else [*voting.pairs.values()]
 
     def votes(points: Points) -> np.ndarray:
-        return np.sum([voting.ballots(rule, core._shapes, points)[0] for rule in rules], (0, 1))
+        return np.sum([voting.ballots(rule, core.surfaces_, points)[0] for rule in rules], (0, 1))
 
     canvas.open(ax)
     zone = canvas.fill(canvas.field(votes) == 0, "abstention", colors="none", hatches=["///"])
     zone.set(edgecolor="0.55", linewidth=0)
     name = "the pair abstains" if codes else "every pair abstains"
     canvas.keys[name] = Patch(facecolor="none", edgecolor="0.55", hatch="///")
-    for code, index in zip(sorted(codes), rules[0].shapes, strict=False):
-        values = canvas.field(core._shapes[index].values)
+    for code, (index, _) in zip(sorted(codes), rules[0].signed, strict=False):
+        values = canvas.field(core.surfaces_[index].values)
         canvas.line(values, 0, "plane", colour(code), "solid")
         canvas.line(values, voting.epsilon - 1, "vote threshold", colour(code), "dashed")
     return canvas.close(legend)
@@ -124,41 +125,58 @@ def _codes(canvas: Canvas, pair: Sequence[Any] | None) -> list[int]:
     return [classes.index(label) for label in pair]
 
 
-def _surfaces(core: Estimator, codes: list[int]) -> list[int]:
-    """The shapes that have one of these classes on each side; all, if none is given."""
-    return [
-        index
-        for index, sides in enumerate(core._sides)
-        if not codes or all(set(codes) & set(as_group(side)) for side in sides)
-    ]
+def _sets_apart(surface: Surface, codes: list[int]) -> bool:
+    """Whether it has one of these classes on each side. One without two sides serves them all."""
+    sides = surface.near, surface.far
+    return not (codes and all(sides)) or all(set(codes) & set(side) for side in sides)
 
 
-def _draw(canvas: Canvas, index: int, margins: bool) -> None:
-    core = canvas.fitted.core
-    shape, (near, far) = core._shapes[index], map(as_group, core._sides[index])
-    values = canvas.field(shape.distance if isinstance(shape, Sphere) else shape.values)
+def _support(canvas: Canvas, chosen: list[int]) -> np.ndarray:
+    """The rows with a multiplier; or, of rows that have none, those that would press."""
+    core, X = canvas.fitted.core, canvas.fitted.inputs(canvas.X)
+    if core.trained_on(X):
+        if len(chosen) == len(core.surfaces_):
+            return _active(core.solutions_, len(canvas.xy))
+        if len(core.solutions_) == len(core.surfaces_):  # no surface was solved in stages
+            return _active([core.solutions_[index] for index in chosen], len(canvas.xy))
+    part = copy(core)
+    part.surfaces_ = [core.surfaces_[index] for index in chosen]
+    return part.is_support(X, canvas.y)
+
+
+def _active(records: list[Record], rows: int) -> np.ndarray:
+    return np.isin(np.arange(rows), np.concatenate([record.active for record in records]))
+
+
+def _draw(canvas: Canvas, surface: Surface, margins: bool) -> None:
+    core, near, far = canvas.fitted.core, surface.near, surface.far
+    if type(surface) is Surface and len(surface.functions) > 1:
+        return  # scores that are compared with each other, whose zeros mean nothing
+    values = canvas.field(surface.distance if isinstance(surface, Sphere) else surface.values)
     if isinstance(core, BinaryTree):  # a node's surface means nothing where no sample meets it
-        node = [{*c.left, *c.right} for c in core._graph.contests].index({*near, *far})
-        met = canvas.field(lambda points: core._graph.visits(core._shapes, points)[node])
+        node = [{*c.left, *c.right} for c in core.graph_.contests].index({*near, *far})
+        met = canvas.field(lambda points: core.graph_.visits(core.surfaces_, points)[node])
         values = np.ma.masked_array(values, ~met)
 
     # In a tree, the class that a plane keeps away has a plane of its own.
-    twinned = isinstance(core, BinaryTree) and not isinstance(shape, HalfSpace)
+    twinned = isinstance(core, BinaryTree) and not isinstance(surface, HalfSpace)
     alone = [group[0] for group in ([near] if twinned else [near, far]) if len(group) == 1]
-    shared = isinstance(shape, HalfSpace) and len(alone) == 2
+    shared = isinstance(surface, HalfSpace) and len(alone) == 2
     ink = colour(alone[0]) if alone and not shared else NEUTRAL
-    name, level, margin_levels = _levels(shape)
+    name, level, margin_levels = _levels(surface)
     canvas.line(values, level, name, ink, "solid")
     for level in margin_levels if margins and far else ():
         canvas.line(values, level, "margin", ink, "dashed")
 
 
-def _levels(shape: Shape) -> tuple[str, float, list[float]]:
+def _levels(surface: Surface) -> tuple[str, float, list[float]]:
     """What a surface is called, its level, and the levels of its margins."""
-    if isinstance(shape, Plane):
-        return "plane", 0, [shape.far_side * shape.margin]
-    if isinstance(shape, Sphere):
+    if isinstance(surface, Plane):
+        return "plane", 0, [surface.far_side * surface.margin]
+    if isinstance(surface, Sphere):
         return "sphere", 1, []
-    if isinstance(shape, HalfSpace):
-        return "boundary", 0, [-shape.margin, shape.margin]
-    return "class mean", 0, [1]
+    if isinstance(surface, HalfSpace):
+        return "boundary", 0, [-surface.margin, surface.margin]
+    if isinstance(surface, ProjectionAxes):
+        return "class mean", 0, [1]
+    return "f = 0", 0, []
