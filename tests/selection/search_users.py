@@ -31,7 +31,7 @@ class RidgeFromKernelParameters(Ridge):
 
 class RidgeFromRows(Ridge):
     def strength(self, own):
-        return 30 * float(abs(own.scope.data.X[own.rows]).max()) ** -3
+        return 30 * float(abs(own.X).max()) ** -3
 
 
 class RidgeFromGram(Ridge):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from twinopt.selection.fingerprint import fingerprint
+from twinopt.runs.fingerprint import fingerprint
 
 # Each source defines `subject`, whose behaviour depends on VALUE by another route.
 ROUTES = {

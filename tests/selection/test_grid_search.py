@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from twinopt.families import subproblem
+from twinopt.fitting import solving
 from twinopt.formulations import LSTSVM, SVM, TBSVM, SVMPlus, TwinKSVC
 from twinopt.kernels.functions import Gaussian
 from twinopt.selection import GridSearch
@@ -124,7 +124,7 @@ def test_work_is_shared(monkeypatch):
     assert_same_search(TBSVM(gamma=0.01), C, WIDE, params={"sample_weight": WEIGHTS})
     kernels = counted(monkeypatch, Gaussian, "__call__")
     factorisations = counted(monkeypatch, Reduction, "__init__")
-    solves = counted(monkeypatch, subproblem, "try_dense")
+    solves = counted(monkeypatch, solving, "try_dense")
     grid = C | {"C2": [0.1, 2], "reg": [0.1, 1]}
     GridSearch(TBSVM(gamma=0.01), grid, cv=3, refit=False).fit(WIDE, y)
     folds, pairs = 3, 3
@@ -136,7 +136,7 @@ def test_work_is_shared(monkeypatch):
 def test_a_folder_resumes(tmp_path, monkeypatch):
     search = GridSearch(TBSVM(), C, cv=3, refit=False, folder=tmp_path)
     expected = search.fit(X, y).cv_results_["mean_test_score"]
-    solves = counted(monkeypatch, subproblem, "try_dense")
+    solves = counted(monkeypatch, solving, "try_dense")
     assert_array_equal(search.fit(X, y).cv_results_["mean_test_score"], expected)
     assert not solves
     search.fit(X + 1e-9, y)

@@ -9,8 +9,8 @@ import pytest
 from joblib import delayed
 from sklearn import config_context, get_config
 
+from twinopt.runs.fingerprint import fingerprint
 from twinopt.selection import run_cells
-from twinopt.selection.fingerprint import fingerprint
 
 SCRIPT = """
 import json, os, time

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from joblib import delayed
 
-from twinopt.selection import CellFailedWarning, compare, fingerprint, run_cells
+from twinopt.runs import fingerprint
+from twinopt.selection import CellFailedWarning, compare, run_cells
 
 MODEL = """
 import os, sys, threading

@@ -90,7 +90,7 @@ def test_an_interrupt_ends_the_search_and_is_not_stored(search, tmp_path):
 
 
 def test_a_resumed_search_tries_only_its_failures_again(tmp_path, monkeypatch):
-    fit_to, fits = TBSVM._fit_to, []
+    fit_to, fits = TBSVM.fit_training_set, []
 
     def short_of_memory(self, *arguments):
         fits.append(self.C)
@@ -98,7 +98,7 @@ def test_a_resumed_search_tries_only_its_failures_again(tmp_path, monkeypatch):
             raise MemoryError
         fit_to(self, *arguments)
 
-    monkeypatch.setattr("twinopt.fitting.estimator.Classifier._fit_to", short_of_memory)
+    monkeypatch.setattr("twinopt.fitting.estimator.Estimator.fit_training_set", short_of_memory)
     search = GridSearch(TBSVM(), C, cv=3, refit=False, error_score=0, folder=tmp_path)
     with pytest.warns(match="3 of 6 fits failed"):
         search.fit(X, y)

@@ -1,6 +1,6 @@
 """Tune models, compare them across data sets, and run long experiments that resume."""
 
-from twinopt.selection.cells import CellFailedWarning, Outcome, run_cells
+from twinopt.runs.cells import CellFailedWarning, Outcome, run_cells
 from twinopt.selection.comparison import Comparison
 from twinopt.selection.dataset import Dataset
 from twinopt.selection.protocols import compare

@@ -1,4 +1,4 @@
-"""Which of a search's candidates can share a training set."""
+"""Which of a search's candidates run together, and which estimators may share work at all."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -9,31 +9,28 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from twinopt.data.parameters import annotations
-from twinopt.families.formulation import Formulation
-from twinopt.families.with_privileged import WithPrivileged
-from twinopt.families.workspace import exact_key, is_built_in
-from twinopt.fitting.estimator import Classifier
+from twinopt.fitting.estimator import Estimator
+from twinopt.fitting.family import Family
+from twinopt.fitting.tracing import KERNEL_PARAMETERS, Parameter, exact_key
 
 Parameters = dict[str, Any]
 
-#: The parameters that are spent on the training set before a problem is stated.
-_DATA_PARAMETERS = annotations(WithPrivileged).keys() - {
-    *("solver", "form", "tol", "max_iter", "solver_options", "warm_start")
-}
 #: What a subclass may replace, since a shared fit calls it just as a plain fit does.
-_MATHS = {"prepare", "primal", "dual", "recover", "outputs", "surface_only", "semi_supervised"}
-#: What Python, dataclasses and scikit-learn write into any subclass.
+_HOOKS = {
+    *("prepare", "primal", "dual", "recover", "resample", "declared_views", "declared_tasks"),
+    *("cut", "later_stages", "read_functions", "read_surface", "decide", "signed_surfaces"),
+    *("check_parameters", "example", "outputs", "surface_only", "semi_supervised"),
+}
+#: The code that Python, dataclasses and scikit-learn write into any subclass.
 _GENERATED = {
-    *("__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__slotnames__"),
-    *("__annotations__", "__annotate_func__", "__annotations_cache__", "__static_attributes__"),
-    *("__init__", "__dataclass_fields__", "__dataclass_params__", "__match_args__", "__replace__"),
+    *("__dict__", "__weakref__", "__annotate_func__", "__init__", "__replace__"),
     *("set_fit_request", "set_score_request"),
 }
 
 
 @dataclass
 class Group:
-    """Candidates that share `outer`; each adds some of the formulation's own parameters."""
+    """Candidates that share `outer`; each adds some of the family's parameters."""
 
     outer: Parameters
     inner: list[Parameters] = field(default_factory=list)
@@ -56,8 +53,8 @@ def grouped(estimator: BaseEstimator, candidates: list[Parameters]) -> list[Grou
     for index, candidate in enumerate(candidates):
         parts = {name: part for name, part in candidate.items() if not isinstance(part, Real)}
         if (layout := exact_key([sorted(candidate), parts])) not in layouts:
-            layouts[layout] = _own_parameters(configured(estimator, candidate))
-        # Any other value may be mutable, or hold an entry for each privileged space.
+            layouts[layout] = _inner_parameters(configured(estimator, candidate))
+        # Any other value may be mutable, or have parameters of its own.
         plain = {name for name, value in candidate.items() if isinstance(value, Real | str | None)}
         own = {name: short for name, short in layouts[layout].items() if name in plain}
         outer = {name: value for name, value in candidate.items() if name not in own}
@@ -71,28 +68,28 @@ def configured(estimator: BaseEstimator, parameters: Parameters) -> Any:
     return clone(estimator).set_params(**clone(parameters, safe=False))
 
 
-def _own_parameters(estimator: BaseEstimator) -> dict[str, str]:
-    """The parameters that only the problems depend on: each one's own name, by its full name."""
+def _inner_parameters(estimator: BaseEstimator) -> dict[str, str]:
+    """Those that may vary within a group: each one's own name, by its full name.
+
+    Each kernel has its own group, and so its own jobs. What a group's candidates share is traced.
+    """
     if not shares_work(estimator):
         return {}
     prefix, model = final_step(estimator)
-    formulation = model._formulation
-    prefix += "" if formulation is model else "model__"
-    names = [name for name in annotations(type(formulation)) if name not in _DATA_PARAMETERS]
+    prefix += "" if model.family is model else "model__"
+    names = [n for n in annotations(type(model.family)) if n not in {"kernel", *KERNEL_PARAMETERS}]
     return {prefix + name: name for name in names}
 
 
 def shares_work(estimator: Any) -> bool:
-    """Whether all but the maths is twinopt's own code, alone or at the end of plain pipelines."""
+    """Whether all but a family's hooks is twinopt's own code, alone or in plain pipelines."""
     if type(estimator) is Pipeline:
         # Callbacks watch each fit of the pipeline.
         return not has_callbacks(estimator) and shares_work(estimator.steps[-1][1])
-    if not (isinstance(estimator, Classifier) and _adds_only_maths(type(estimator))):
-        return False
-    if isinstance(estimator, Formulation):
-        return True
-    model = getattr(estimator, "model", None)
-    return is_built_in(type(estimator)) and isinstance(model, Formulation) and shares_work(model)
+    if isinstance(estimator, Family):
+        return _replaces_only_hooks(type(estimator))
+    is_strategy = isinstance(estimator, Estimator) and is_built_in(type(estimator))
+    return is_strategy and isinstance(estimator.model, Family) and shares_work(estimator.model)
 
 
 def has_callbacks(estimator: Any) -> bool:
@@ -100,18 +97,19 @@ def has_callbacks(estimator: Any) -> bool:
     return bool(getattr(estimator, "_skl_callbacks", None))
 
 
-def _adds_only_maths(cls: type) -> bool:
-    """Whether a class replaces nothing that it has from twinopt but the maths and defaults."""
+def is_built_in(code: Any) -> bool:
+    """Whether twinopt defines this very class or function, or it is a mixin of scikit-learn's."""
+    return code.__module__.startswith(("twinopt.", "sklearn.base"))
+
+
+def _replaces_only_hooks(cls: type) -> bool:
     given = {base for own in cls.__mro__ if is_built_in(own) for base in own.__mro__}
-    inherited = {name for base in given for name in vars(base)}
-    parameters = getattr(cls, "__dataclass_fields__", {})
-    for base in set(cls.__mro__) - given:
-        for name, member in vars(base).items():
-            if name in _MATHS or name in _GENERATED:
-                continue
-            if name in parameters:
-                if hasattr(member, "__set__"):
-                    return False
-            elif name in inherited or name.startswith("__"):
-                return False
-    return True
+    reserved = {name for base in given for name in vars(base)} | annotations(cls).keys()
+    return not any(
+        (name in reserved or name.startswith("__"))
+        and name not in _HOOKS
+        and name not in _GENERATED
+        for base in set(cls.__mro__) - given
+        for name, member in vars(base).items()
+        if (callable(member) or hasattr(member, "__get__")) and not isinstance(member, Parameter)
+    )

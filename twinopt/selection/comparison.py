@@ -6,7 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from twinopt.selection.cells import Outcome
+from twinopt.runs.cells import Outcome
 from twinopt.selection.ranking import Ranking
 from twinopt.selection.tables import Entry, Row, html_table, latex_table, markdown_table
 

@@ -13,10 +13,10 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import ParameterGrid, cross_validate
 from sklearn.pipeline import Pipeline
 
-from twinopt.families.workspace import exact_key
+from twinopt.fitting.tracing import exact_key
+from twinopt.runs.failures import described
 from twinopt.selection.candidates import Parameters, configured, final_step
 from twinopt.selection.delivery import Delivery, deliver
-from twinopt.selection.failures import described
 from twinopt.selection.parts import is_estimator, predictors_in
 from twinopt.selection.scaling import with_scaling
 from twinopt.selection.search import GridSearch

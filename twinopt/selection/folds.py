@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing, get_tags, indexable  # public, in spite of its name
 
+from twinopt.runs.failures import described
 from twinopt.selection.candidates import Parameters
-from twinopt.selection.failures import described
 
 #: Rows, their labels if there are any, and the arguments that go with them to the scorer.
 Part = tuple[Any, Any, Parameters]

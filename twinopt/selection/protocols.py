@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
+from twinopt.runs.cells import run_cells
 from twinopt.selection.candidates import configured
-from twinopt.selection.cells import run_cells
 from twinopt.selection.comparison import Comparison
 from twinopt.selection.dataset import Dataset
 from twinopt.selection.delivery import is_weighted_throughout

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from twinopt.errors import FormulationError, NotSolvedError, TooLargeError
-from twinopt.families.formulation import Formulation
+from twinopt.fitting.family import Family
 from twinopt.selection.candidates import final_step
 from twinopt.solvers.settings import Settings, installed_solvers
 
@@ -98,7 +98,7 @@ def _using(model: BaseEstimator, solver: str, form: str) -> Any:
     """An unfitted copy, whose formulation has this solver and form."""
     model = clone(model)
     core = last = final_step(model)[1]
-    while not isinstance(core, Formulation):
+    while not isinstance(core, Family):
         if (core := getattr(core, "model", None)) is None:
             raise TypeError(
                 "model must be a twinopt formulation, alone or in a strategy, an invariance "

@@ -1,20 +1,23 @@
-"""One cell of a grid search: candidates with the same features, fitted and scored on some folds."""
+"""One cell of a grid search: a group of candidates, fitted and scored on some folds."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy, deepcopy
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from twinopt.data.inputs import check_labels, check_samples, check_weights
-from twinopt.data.samples import TrainingSet
-from twinopt.families.workspace import Workspace
-from twinopt.fitting.estimator import Classifier
+from twinopt.data.inputs import check_samples, check_weights
+from twinopt.data.labels import check_labels
+from twinopt.data.training import EXTRA, TrainingSet
+from twinopt.fitting.classifier import Classifier
+from twinopt.fitting.estimator import Estimator
+from twinopt.fitting.reuse import Reuse
+from twinopt.fitting.tracing import ByReads, exact_key, with_state
 from twinopt.kernels.basis import Points
 from twinopt.kernels.functions import Gaussian, Polynomial
 from twinopt.kernels.spaces import KernelSpace, kernel_matrix
@@ -22,8 +25,15 @@ from twinopt.numerics import memory
 from twinopt.numerics.caching import cached
 from twinopt.numerics.store import Store
 from twinopt.numerics.threads import single_threaded_blas
-from twinopt.selection.candidates import Group, Parameters, configured, final_step, shares_work
-from twinopt.selection.failures import described
+from twinopt.runs.failures import described
+from twinopt.selection.candidates import (
+    Group,
+    Parameters,
+    configured,
+    final_step,
+    is_built_in,
+    shares_work,
+)
 from twinopt.selection.folds import Fold, Scoring
 
 _KEPT_FLOATS = 2**26  # of factorisations, or of kernel values on test rows
@@ -33,21 +43,18 @@ _WORTH_SLICING = 48  # with fewer features, a kernel value is computed faster th
 class _Receiver(BaseEstimator):
     """Takes a model's place in a pipeline, to see what would reach it."""
 
-    def __init__(self, model: Classifier) -> None:
+    def __init__(self, model: Estimator) -> None:
         self.model = model
 
     def get_metadata_routing(self) -> Any:
         return self.model.get_metadata_routing()
 
-    def fit(self, X: Any, y: Any, **params: Any) -> "_Receiver":
-        weights, X_star = params.pop("sample_weight", None), params.pop("X_star", None)
-        if params:
-            raise TypeError(f"{type(self.model).__name__}.fit takes no {sorted(params)}.")
-        self.data_ = self.model._training_set(X, y, weights, X_star)
+    def fit(self, X: Any, y: Any = None, **data: Any) -> "_Receiver":
+        self.training_ = self.model.training_set(self.model.check_inputs(X, y, **data))
         return self
 
     def predict(self, X: Any) -> Points:
-        return Points(self.data_.space.basis, check_samples(self.model, X, reset=False))
+        return Points(check_samples(self.model, X, reset=False))
 
 
 def _ending_in(estimator: Any, model: Any) -> Any:
@@ -60,38 +67,44 @@ def _ending_in(estimator: Any, model: Any) -> Any:
 
 
 class _SharedFold:
-    """A fold whose training set is prepared once, for all of a group's candidates."""
+    """One candidate's training set, for all that agree with it on the parameters that were read."""
 
-    def __init__(self, fold: Fold, estimator: Any, programs: dict, whole: "_WholeKernel") -> None:
-        self.fold, self.model = fold, final_step(estimator)[1]
+    def __init__(self, estimator: Any, fold: Fold, scoring: Scoring, statements: ByReads) -> None:
+        self.fold, self.scoring, self.model = fold, scoring, final_step(estimator)[1]
         self.pipeline = fold.fit(_ending_in(estimator, _Receiver(self.model)))
-        self.data: TrainingSet = final_step(self.pipeline)[1].data_
-        self.workspace = Workspace(
-            programs, Store(min(_KEPT_FLOATS, memory.available_bytes() / 32))
-        )
-        if estimator is self.model:
-            whole.lend_to(self.data, fold.rows)
+        self.training: TrainingSet = final_step(self.pipeline)[1].training_
+        self.reuse = Reuse.for_search(statements, min(_KEPT_FLOATS, memory.available_bytes() / 32))
+        self.bases = {view.space.basis.token for view in self.training.views.values()}
+        # A user's scorer or decision rule may read anything that a plain fit leaves.
+        self.recorded = scoring.runs_user_code or not is_built_in(self.model.family.decide)
+
+    def serves(self, inner: Parameters) -> bool:
+        read, family = inner.keys() & self.training.parameters_read, self.model.family
+        return all(exact_key(inner[name]) == exact_key(getattr(family, name)) for name in read)
 
     def fit(self, inner: Parameters) -> Any:
-        model = copy(self.model)
-        if model._formulation is model:
-            vars(model).update(inner)
-        else:
-            model.model = model.model._with(**inner)
-        model._check_parameters()
-        model._fit_to(self.data, self.workspace)
+        family = self.model.family
+        changes = inner if family is self.model else {"model": family.with_parameters(**inner)}
+        model = with_state(self.model, vars(self.model) | changes)
+        model.check_parameters()
+        model.fit_training_set(self.training, self.reuse, self.recorded)
         return _ending_in(self.pipeline, model)
 
     @cached
     def test_set(self) -> tuple[Points, np.ndarray, Any] | None:
         """The test rows' kernel values, classes and weights; None if they need a scorer's care."""
+        kind, scoring = type(self.model), self.scoring
+        usual = all(getattr(kind, n, None) is getattr(Classifier, n) for n in ("predict", "score"))
+        if not (usual and scoring.is_accuracy) or scoring.on_train:
+            return None
         X, y, extra = deepcopy(self.fold.parts["test"])
         routed = extra and get_config()["enable_metadata_routing"]
-        if routed or len(y) * self.data.space.basis.width >= _KEPT_FLOATS:
+        width = sum(view.space.basis.width for view in self.training.views.values())
+        if routed or len(y) * width >= _KEPT_FLOATS:
             return None
         try:
             points = self.pipeline.predict(X)
-            members = check_labels(self.model, y, len(points)) == self.data.classes[:, None]
+            members = check_labels(self.model, y, len(points)) == self.training.classes[:, None]
             weights = extra.get("sample_weight")
             weights = None if weights is None else check_weights(weights, len(points))
         except Exception as error:
@@ -99,42 +112,36 @@ class _SharedFold:
             return None
         return (points, members, weights) if members.any(axis=0).all() else None
 
-    def score(self, fitted: Any, scoring: Scoring) -> Parameters:
+    def score(self, fitted: Any) -> Parameters:
         """Accuracy is worked out here, as a scorer's checks cost more than a small fit."""
-        if scoring.is_accuracy and not scoring.on_train and self.test_set:
+        model = final_step(fitted)[1]
+        bases = {f.basis.token for surface in model.surfaces_ for f in surface.functions}
+        if bases <= self.bases and self.test_set:  # which would keep any other's kernel values too
             points, members, weights = self.test_set
-            hits = members[final_step(fitted)[1]._scores(points).argmax(axis=0), points.chosen]
-            return {"test": np.average(hits, weights=weights)}
+            try:
+                hits = members[model.scores_at(points).argmax(axis=0), points.chosen]
+                return {"test": np.average(hits, weights=weights)}
+            except Exception as error:
+                return {"test": described(error)}
         # A transformer may work in place, and a user's scorer may change the model.
-        fitted = deepcopy(fitted) if scoring.runs_user_code else fitted
-        parts = deepcopy(self.fold.scored(scoring))
-        return {name: scoring(fitted, part) for name, part in parts.items()}
+        fitted = deepcopy(fitted) if self.scoring.runs_user_code else fitted
+        parts = deepcopy(self.fold.scored(self.scoring))
+        return {name: self.scoring(fitted, part) for name, part in parts.items()}
 
-
-class _WholeKernel:
-    """The kernel on all rows, from which folds slice theirs if it is the same in each."""
-
-    def __init__(self, model: Any, X: Any, folds: int) -> None:
-        self.model, self.X, self.folds = model, X, folds
-        self.kernel: Any = None
-        self.gram: Any = None
-
-    def lend_to(self, data: TrainingSet, rows: np.ndarray) -> None:
-        space = data.space
-        if self.folds <= 2 or self.model._formulation.gamma == "scale":
+    def slice_gram(self, X: Any, grams: Store) -> None:
+        """Take the Gram matrix from that of all rows, if the kernel sees them as they are in X."""
+        space: Any = self.training.space
+        if type(space) is not KernelSpace or type(space.kernel) not in (Gaussian, Polynomial):
             return
-        on_raw_rows = type(space) is KernelSpace and space.X is data.X
-        if not on_raw_rows or data.X.shape[1] < _WORTH_SLICING:
+        untouched = space.X is self.training.X and not self.model.family.resamples
+        if not untouched or space.X.shape[1] < _WORTH_SLICING:
             return
-        kernel = cast(KernelSpace, space).kernel
-        if self.kernel is None and type(kernel) in (Gaussian, Polynomial):
-            X = check_samples(clone(self.model), self.X, reset=True)
-            if 32 * X.shape[0] ** 2 > memory.available_bytes():
-                return
-            self.kernel, self.gram = kernel, kernel_matrix(kernel, X, X, symmetric=True)
-        if self.kernel is not None and self.kernel == kernel:
-            rows = np.arange(len(self.gram))[rows][data.origin]
-            space.shared.get("gram", lambda: self.gram[np.ix_(rows, rows)])
+        X = check_samples(self.model, X, reset=False)
+        if 32 * X.shape[0] ** 2 < memory.available_bytes() and EXTRA not in self.training.codes:
+            compute = partial(kernel_matrix, space.kernel, X, X, symmetric=True)
+            gram = grams.get(repr(space.kernel), compute, floats=X.shape[0] ** 2)
+            rows = np.arange(len(gram))[self.fold.rows][self.training.origin]
+            space.shared.get("gram", lambda: gram[np.ix_(rows, rows)])
 
 
 def sweep(
@@ -142,46 +149,57 @@ def sweep(
     group: Group,
     splits: list[Any],
     scoring: Scoring,
-    shared: Workspace,
+    statements: ByReads,
     X: Any,
     *data: Any,
 ) -> list[list[Parameters]]:
-    """A record for each split and candidate. `shared` holds block forms, which all cells reuse."""
-    # Not a clone of the template, which would pass the parameters through `__init__` again.
-    fresh = partial(configured, estimator, group.outer)
-    template = fresh()
-    whole, records = _WholeKernel(template, X, len(splits)), []
-    for split in splits:
-        fold = partial(Fold, template, split, X, *data)
-        found = None
-        if shares_work(template):
-            found = _together(fresh(), group, fold(), scoring, shared, whole)
-        records.append(found or [_alone(fresh(), inner, fold(), scoring) for inner in group.inner])
-    return records
+    """A record for each split and candidate. All of a search's cells share the `statements`."""
 
+    def fresh(inner: Parameters) -> Any:
+        # Not a clone of the template, which would pass the parameters through `__init__` again.
+        model = configured(estimator, group.outer)
+        if inner:
+            final_step(model)[1].family.set_params(**inner)
+        return model
 
-def _together(
-    model: Any,
-    group: Group,
-    fold: Fold,
-    scoring: Scoring,
-    shared: Workspace,
-    whole: _WholeKernel,
-) -> list[Parameters] | None:
-    """None if the fold cannot be prepared, which need not mean that every candidate fails."""
-    with single_threaded_blas:
+    template, grams = fresh({}), Store()
+    folds = [partial(Fold, template, split, X, *data) for split in splits]
+    if not shares_work(template):
+        return [[_alone(fresh(inner), fold(), scoring) for inner in group.inner] for fold in folds]
+    family = final_step(template)[1].family
+    defaults = {name: getattr(family, name) for inner in group.inner for name in inner}
+    # With "scale", each fold has another kernel.
+    sliced = len(folds) > 2 and not isinstance(template, Pipeline) and family.gamma != "scale"
+
+    def led_by(
+        leader: int, pending: dict[int, Parameters], fold: Callable[[], Fold]
+    ) -> Iterator[tuple[int, Parameters]]:
+        """The records of all the pending candidates that the leader's training set serves."""
         try:
-            prepared = _SharedFold(fold, model, shared.programs, whole)
+            shared = _SharedFold(fresh(pending[leader]), fold(), scoring, statements)
+            if sliced:
+                shared.slice_gram(X, grams)
         except Exception as error:
             described(error)
-            return None
-        score = partial(prepared.score, scoring=scoring)
-        return [_record(partial(prepared.fit, inner), score) for inner in group.inner]
+            yield leader, _alone(fresh(pending[leader]), fold(), scoring)
+            return
+        for index, inner in pending.items():
+            if index == leader or shared.serves(inner):
+                yield index, _record(partial(shared.fit, inner), shared.score)
+
+    def on_fold(fold: Callable[[], Fold]) -> list[Parameters]:
+        pending = {index: defaults | inner for index, inner in enumerate(group.inner)}
+        records: dict[int, Parameters] = {}
+        while pending:
+            records.update(led_by(min(pending), pending, fold))
+            pending = {index: inner for index, inner in pending.items() if index not in records}
+        return [records[index] for index in sorted(records)]
+
+    with single_threaded_blas:
+        return list(map(on_fold, folds))
 
 
-def _alone(model: Any, inner: Parameters, fold: Fold, scoring: Scoring) -> Parameters:
-    if inner:
-        final_step(model)[1]._formulation.set_params(**inner)
+def _alone(model: Any, fold: Fold, scoring: Scoring) -> Parameters:
     parts = fold.scored(scoring)
     return _record(
         partial(fold.fit, model),

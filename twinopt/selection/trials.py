@@ -12,9 +12,9 @@ from joblib import delayed, effective_n_jobs
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
 
-from twinopt.families.workspace import Workspace
+from twinopt.fitting.tracing import ByReads
+from twinopt.runs.cells import run_cells
 from twinopt.selection.candidates import Group, Parameters, configured, grouped
-from twinopt.selection.cells import run_cells
 from twinopt.selection.folds import Fold, Scoring
 from twinopt.selection.sweep import sweep
 
@@ -57,10 +57,10 @@ class Trials:
 
     def _run(self, batches: list[Batch], **options: Any) -> list[Batch]:
         """Fill in the records, and return the batches that came from the folder."""
-        estimator, shared = clone(self.estimator), Workspace()
+        estimator, stated = clone(self.estimator), ByReads()
         cells = {
             (tuple(group.indices), tuple(share)): delayed(sweep)(
-                estimator, group, [self.splits[k] for k in share], self.scoring, shared, *self.data
+                estimator, group, [self.splits[k] for k in share], self.scoring, stated, *self.data
             )
             for group, share in batches
         }

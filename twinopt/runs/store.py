@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from twinopt.selection.reads import Files
-from twinopt.selection.sources import file_digest
+from twinopt.runs.reads import Files
+from twinopt.runs.sources import file_digest
 
 FORMAT = 1
 _BESIDE = "<project>"  # stands for the folder's parent, so that a project can move as a whole

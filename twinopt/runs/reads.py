@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from twinopt.selection.sources import file_digest, is_installed, user_modules
+from twinopt.runs.sources import file_digest, is_installed, user_modules
 
 #: Each file's digest by its path, or None if it was looked for in vain.
 Files = dict[str, str | None]

@@ -24,7 +24,7 @@ from typing import Any
 import pandas as pd
 from scipy.sparse import issparse
 
-from twinopt.selection.sources import PACKAGE, file_digest, release, source_digest, user_modules
+from twinopt.runs.sources import PACKAGE, file_digest, release, source_digest, user_modules
 
 # Python adds these to a class as it is used or moved; none affects what the class computes.
 _BOOKKEEPING = {"__annotations__", "__doc__", "__firstlineno__", "__module__", "__slotnames__"}

@@ -19,10 +19,10 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from sklearn import config_context, get_config
 
-from twinopt.selection.failures import described
-from twinopt.selection.fingerprint import environment_fingerprint, fingerprint
-from twinopt.selection.reads import Files, files_read
-from twinopt.selection.store import Store
+from twinopt.runs.failures import described
+from twinopt.runs.fingerprint import environment_fingerprint, fingerprint
+from twinopt.runs.reads import Files, files_read
+from twinopt.runs.store import Store
 
 Name = TypeVar("Name", bound=Hashable)
 Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
