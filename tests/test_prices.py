@@ -115,5 +115,5 @@ def test_there_is_no_expansion_without_a_uniform_ridge(penalty, solver):
 
 
 def test_the_route_through_a_dual_has_the_same_prices(space):
-    found = prices_from_dual(svm(space, 1), {}, Settings("SCS"))
+    found = prices_from_dual(svm(space, 1), {}, {}, Settings("SCS"))
     assert_allclose(found.weights["w"].coefficients, y * alphas(space, 1), atol=1e-3)

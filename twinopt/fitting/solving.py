@@ -113,7 +113,8 @@ class _Routes:
                 return Solution(replace(result.certificate, status=status))
             values = recovered(self.statement, result, settings)
             if (certificate := certify_against(primal, values, dual, result.certificate, tol)).ok:
-                priced = partial(prices_from_dual, primal, values, self.settings)
+                named = {v.name(): result.value(v) for v in dual.variables()}
+                priced = partial(prices_from_dual, primal, values, named, self.settings)
                 return self.settled(values, certificate, priced)
         return Solution(certificate)
 

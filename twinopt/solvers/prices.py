@@ -12,10 +12,11 @@ from twinopt.blocks import Features, Program
 from twinopt.blocks.affine import Map, equals, filled, is_scalar
 from twinopt.blocks.columns import whole_columns
 from twinopt.blocks.expressions import ExpressionReader
-from twinopt.blocks.features import FeatureConstant
+from twinopt.blocks.features import FeatureConstant, value_at
 from twinopt.errors import NotBlockForm
 from twinopt.kernels.spaces import Space
-from twinopt.solvers.route import ConicResult, DenseResult, Result, attempt
+from twinopt.solvers.probes import Probe, with_probes
+from twinopt.solvers.route import ConicResult, DenseResult, Result, attempt, dense_program
 from twinopt.solvers.settings import Settings
 
 _SAME_VECTOR = 1e-3  # room for a conic solver's residuals, which a small ridge magnifies
@@ -63,21 +64,51 @@ def prices(result: Result) -> Prices:
     return _of_dense(result) if isinstance(result, DenseResult) else _of_conic(result)
 
 
-def prices_from_dual(primal: cp.Problem, values: dict[str, Any], settings: Settings) -> Prices:
-    """Of a primal whose `values` were recovered from a dual.
+def prices_from_dual(
+    primal: cp.Problem, values: dict[str, Any], named: dict[str, Any], settings: Settings
+) -> Prices:
+    """Of a primal whose `values` were recovered from a dual, whose own values are `named`.
 
-    A hand-written dual may name and scale its variables in any way, so the primal is asked. If no
-    route certifies it, all that is known is the weights that were recovered as `Features`.
+    A hand-written dual need not have a variable for each constraint, so the primal is asked unless
+    that is slow and the names tell all. If no route certifies it, only the weights are known.
     """
-    result = attempt(primal, Settings(tol=settings.tol))
-    if result.certificate.ok:
-        return prices(result)
-    weights = {
-        name: Weights(w.space, w.map.augmented, w.coefficients, w.coefficients != 0)
-        for name, w in values.items()
-        if isinstance(w, Features) and w.ndim == 1
-    }
-    return Prices({}, weights)
+    found = None
+    if dense_program(primal, Settings()) or not (found := _by_name(primal, values, named)):
+        result = attempt(primal, Settings(tol=settings.tol))
+        if result.certificate.ok:
+            return prices(result)
+    multipliers, pulls = found or ({}, [])
+    weights = {}
+    for name, w in values.items():
+        if isinstance(w, Features) and w.ndim == 1:
+            own = [pull for pull in pulls if pull.rows.space is w.space]
+            active = _summed(own, w.space)[1] if found else w.coefficients != 0
+            weights[name] = Weights(w.space, w.map.augmented, w.coefficients, active)
+    return Prices(multipliers, weights)
+
+
+def _by_name(
+    primal: cp.Problem, values: dict[str, Any], named: dict[str, Any]
+) -> tuple[dict[str, Any], list[_Pull]] | None:
+    """Each constraint's multiplier, as the dual's variable that is named after it."""
+    losses, multipliers, pulls = list[Probe](), {}, []
+    with_probes(primal.objective.args[0], True, losses)
+    if not (all(loss.passive for loss in losses) and primal.var_dict.keys() <= values.keys()):
+        return None
+    point = {variable.id: values[name] for name, variable in primal.var_dict.items()}
+    for constraint in primal.constraints:
+        if (price := named.get(constraint.label)) is None or price.shape != constraint.shape:
+            return None
+        if isinstance(constraint, cp.constraints.Inequality):
+            low, high = (value_at(side, point) for side in constraint.args)
+            price = np.where((high - low) * np.abs(price).max() > np.abs(price), 0.0, price)
+        multipliers[constraint.label], terms = price, list[Probe]()
+        with_probes(constraint, True, terms)
+        for term, _, passive in terms:
+            if term.shape != price.shape or not isinstance(term.args[0], FeatureConstant):
+                return None
+            pulls.append(_Pull(term.args[0].features.map, np.ravel(price), passive))
+    return multipliers, pulls
 
 
 def _summed(pulls: list[_Pull], space: Space) -> tuple[np.ndarray, np.ndarray]:

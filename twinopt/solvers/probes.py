@@ -44,13 +44,37 @@ def _is_labelled_hinge(node: Any) -> bool:
     return first.is_affine() and first.shape == node.shape and all(o.is_constant() for o in others)
 
 
+def with_probes(node: Any, passive: bool, probes: list[Probe]) -> Any:
+    """An expression or a constraint with its probes, which are added to the list."""
+
+    def probe(term: cp.Expression, passive: bool) -> cp.Variable:
+        probes.append(Probe(term, cp.Variable(term.shape), passive))
+        return probes[-1].variable
+
+    first = node.args[0] if node.args else None
+    if type(node) is MulExpression and isinstance(first, FeatureConstant):
+        return node if node.is_constant() else node + probe(node, passive)
+    within = passive and (isinstance(node, AffAtom | Equality | Zero) or _is_smooth_square(node))
+    if _is_smooth_square(node) and isinstance(first, cp.Pnorm | cp.abs):  # a square all the same
+        args = [first.copy([with_probes(first.args[0], within, probes)]), *node.args[1:]]
+    else:
+        args = [with_probes(arg, within, probes) for arg in node.args]
+    if _is_labelled_hinge(node):
+        args[0] = args[0] + probe(node, False)
+    if all(map(operator.is_, args, node.args)):
+        return node
+    return node.copy(args).set_label(node.label)
+
+
 class ProbedForm(ConicForm):
     """A conic form that remembers its solution, and reads multipliers from it."""
 
     def __init__(self, problem: cp.Problem) -> None:
         self.probes: list[Probe] = []
-        objective = problem.objective.copy([self._probed(problem.objective.args[0], True)])
-        constraints = [self._probed(c, type(c) in (Equality, Zero)) for c in problem.constraints]
+        objective = problem.objective.copy(
+            [with_probes(problem.objective.args[0], True, self.probes)]
+        )
+        constraints = [with_probes(c, True, self.probes) for c in problem.constraints]
         probed = cp.Problem(objective, constraints) if self.probes else problem
         self.whole = form = ConicForm(with_explicit_bounds(probed))
         self.solved = np.ones(len(form.c), bool)
@@ -62,29 +86,6 @@ class ProbedForm(ConicForm):
             form = form.changed(A=form.A[:, kept], P=P, c=form.c[kept])
         vars(self).update(vars(form))
         self.point: tuple[np.ndarray, np.ndarray] | None = None
-
-    def _probed(self, node: Any, passive: bool) -> Any:
-        first = node.args[0] if node.args else None
-        if type(node) is MulExpression and isinstance(first, FeatureConstant):
-            return node if node.is_constant() else node + self._probe(node, passive)
-        within = passive and (
-            isinstance(node, AffAtom | Equality | Zero) or _is_smooth_square(node)
-        )
-        if _is_smooth_square(node) and isinstance(
-            first, cp.Pnorm | cp.abs
-        ):  # a square all the same
-            args = [first.copy([self._probed(first.args[0], within)]), *node.args[1:]]
-        else:
-            args = [self._probed(arg, within) for arg in node.args]
-        if _is_labelled_hinge(node):
-            args[0] = args[0] + self._probe(node, False)
-        if all(map(operator.is_, args, node.args)):
-            return node
-        return node.copy(args).set_label(node.label)
-
-    def _probe(self, term: cp.Expression, passive: bool) -> cp.Variable:
-        self.probes.append(Probe(term, cp.Variable(term.shape), passive))
-        return self.probes[-1].variable
 
     def _columns(self, probe: Probe) -> slice:
         start = self.whole.data[cp.settings.PARAM_PROB].var_id_to_col[probe.variable.id]
