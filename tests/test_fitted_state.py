@@ -49,12 +49,15 @@ def test_the_coefficients_give_the_plane_values(model, labels):
         prefix = "model__" * ("model" in model.get_params())
         return model.set_params(**{prefix + k: v for k, v in kernel.items()}).fit(X, labels)
 
+    def planes(fit):
+        return fit.plane_values(X).reshape(len(X), -1)
+
     linear = fitted(kernel="linear")
-    assert_allclose(X @ linear.coef_.T + linear.intercept_, linear.plane_values(X), atol=1e-9)
+    assert_allclose(X @ linear.coef_.T + linear.intercept_, planes(linear), atol=1e-9)
     assert_allclose(linear.dual_coef_ @ X[linear.support_], linear.coef_, atol=1e-5)
     curved = fitted(kernel="rbf", gamma=0.2)
     values = rbf_kernel(X, X[curved.support_], gamma=0.2) @ curved.dual_coef_.T
-    assert_allclose(values + curved.intercept_, curved.plane_values(X), atol=1e-9)
+    assert_allclose(values + curved.intercept_, planes(curved), atol=1e-9)
 
 
 @pytest.mark.parametrize("model", [SVM(kernel="linear"), TBSVM(kernel="linear")], ids=repr)

@@ -1,6 +1,6 @@
 """A fit's rows in their feature spaces, and the part of them that a sub-problem needs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -41,7 +41,7 @@ class TrainingSet:
     weights : ndarray
     origin : ndarray
         Each row's position in the X given to `fit`. Extra rows are numbered on from its end.
-    parameters_read : frozenset
+    parameters_read : set
         The model's parameters that all this depends on.
     """
 
@@ -55,7 +55,7 @@ class TrainingSet:
     per_row: Mapping[str, np.ndarray]
     extra: Mapping[str, np.ndarray]  # the rows of each named set
     tasks: Tasks | None = None
-    parameters_read: frozenset[str] = frozenset()
+    parameters_read: Set[str] = frozenset()
 
     def __sizeof__(self) -> int:
         return 8 * self.X.size  # tells Dask to send it once, not with every task

@@ -16,7 +16,7 @@ from twinopt.fitting.estimator import Estimator
 from twinopt.fitting.solution import Solution
 from twinopt.fitting.subproblem import Subproblem
 from twinopt.fitting.surface import Surface, gathered
-from twinopt.fitting.tracing import Parameter, with_state
+from twinopt.fitting.tracing import Parameter, own_state, with_state
 from twinopt.kernels.basis import Function
 from twinopt.kernels.functions import KernelSettings, Rows
 from twinopt.solvers.settings import TOL
@@ -256,7 +256,7 @@ class Family(_Declarative, Estimator):
         fields: Any = self.__dataclass_fields__
         state = {
             name: value
-            for name, value in vars(self).items()
+            for name, value in own_state(self).items()
             if name in fields or not (name[-1] == "_" or name == "_metadata_request")
         }
         return with_state(self, state | parameters)

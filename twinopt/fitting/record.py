@@ -32,6 +32,8 @@ class Record:
     certificate : Certificate
     history : tuple of float
         The objective of each pass, this one last.
+    surface : int
+        Its surface's place in `surfaces_`. Several stages may share one.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Record:
     active: np.ndarray = field(repr=False)
     certificate: Certificate
     history: tuple[float, ...]
+    surface: int = 0
 
     def __getitem__(self, name: str) -> Any:
         return self.variables[name]
@@ -51,7 +54,7 @@ class Record:
         return [entry for value in values for entry in value if isinstance(entry, Function)]
 
 
-def record_of(solution: Solution) -> Record:
+def record_of(solution: Solution, surface: int) -> Record:
     weights, training = solution.prices.weights, solution.blocks[0].training
     variables, active = dict(solution), np.zeros(len(training.codes), bool)
     for name, value in variables.items():
@@ -70,7 +73,7 @@ def record_of(solution: Solution) -> Record:
             variables[name] = np.asarray(value)
     positions = np.sort(training.origin[active & (training.codes >= 0)])
     numbers = (variables, solution.multipliers, solution.rows, positions)
-    return Record(solution.name, *numbers, solution.certificate, solution.history)
+    return Record(solution.name, *numbers, solution.certificate, solution.history, surface)
 
 
 def expand(function: Function, solution: Solution) -> None:

@@ -36,7 +36,7 @@ class _Batch:
         with single_threaded_blas:
             problem = self.problems[index]
             surface, solutions = problem.surface, [stage.solution for stage in problem.stages]
-            records = [record_of(solution) for solution in solutions if self.recorded]
+            records = [record_of(solution, index) for solution in solutions if self.recorded]
             for place, function in enumerate(surface.functions if self.recorded else ()):
                 expand(function, solutions[min(place, len(solutions) - 1)])
             problem.release()

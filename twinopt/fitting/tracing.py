@@ -31,7 +31,7 @@ class Parameter:
         self.name, self.default = name, default
 
     def __get__(self, model: Any, owner: type | None = None) -> Any:
-        trace: Trace | None = None if model is None else vars(model).get("_trace")
+        trace: Trace | None = None if model is None else dict.get(vars(model), "_trace")
         if trace is None:
             if self.default is MISSING:
                 raise AttributeError(self.name)
@@ -45,10 +45,38 @@ class Parameter:
         return trace.values[self.name]
 
 
+class _Traced(dict[str, Any]):
+    """The `vars` of a traced copy. It shows the parameters too, and notes that they were read."""
+
+    def _whole(self) -> dict[str, Any]:
+        trace: Trace = self["_trace"]
+        trace.read.update(trace.values.keys() - dict.keys(self))
+        return trace.values | dict(dict.items(self))
+
+    def __missing__(self, name: str) -> Any:
+        return self._whole()[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401 - this is `get`
+
+    def __contains__(self, name: object) -> bool:
+        return dict.__contains__(self, name) or name in self["_trace"].values
+
+    __iter__, keys, values, items, copy = (  # type: ignore[assignment]
+        lambda self, method=method: getattr(self._whole(), method)()
+        for method in ("__iter__", "keys", "values", "items", "copy")
+    )
+
+
+def own_state(model: Any) -> dict[str, Any]:
+    """A copy of `vars`, which in a traced model leaves the parameters out and unread."""
+    return dict(dict.items(vars(model)))
+
+
 def with_state(model: Model, state: dict[str, Any]) -> Model:
     """Another instance of a model's class; `copy` and `clone` are many times slower."""
     other = object.__new__(type(model))
-    other.__dict__ = state
+    other.__dict__ = _Traced(state) if "_trace" in state else state
     return other
 
 
@@ -61,13 +89,13 @@ def traced(model: Model, hidden: Collection[str] = ()) -> tuple[Model, set[str]]
 
 def untraced(model: Model) -> Model:
     """A plain model again, with whatever was set on the traced one."""
-    state = dict(vars(model))
+    state = own_state(model)
     return with_state(model, state.pop("_trace").values | state)
 
 
 def other_state(model: Any) -> dict[str, Any]:
     """The attributes that are not parameters."""
-    state = vars(model)
+    state = own_state(model)
     return {name: state[name] for name in state.keys() - annotations(type(model)).keys()}
 
 

@@ -119,6 +119,6 @@ def training_set(family: Any, inputs: Inputs, learn: Any = None) -> tuple[Traini
         {name: as_values(values)[kept] for name, values in inputs.per_row.items()},
         extra,
         tasks,
-        frozenset(read),
+        read,  # a kernel that closes over the model may read more later
     )
     return training, {name: v for name, v in other_state(model).items() if name.endswith("_")}

@@ -78,18 +78,21 @@ def prices_from_dual(
         if result.certificate.ok:
             return prices(result)
     multipliers, pulls = found or ({}, [])
-    weights = {}
-    for name, w in values.items():
-        if isinstance(w, Features) and w.ndim == 1:
-            own = [pull for pull in pulls if pull.rows.space is w.space]
-            active = _summed(own, w.space)[1] if found else w.coefficients != 0
-            weights[name] = Weights(w.space, w.map.augmented, w.coefficients, active)
+    weights = {
+        name: Weights(w.space, w.map.augmented, w.coefficients, w.coefficients != 0)
+        for name, w in values.items()
+        if isinstance(w, Features) and w.ndim == 1
+    }
+    for variable, space in {v.id: (v, pull.rows.space) for v, pull in pulls}.values():
+        _, active = _summed([pull for own, pull in pulls if own is variable], space)
+        known = weights.get(name := variable.name())
+        weights[name] = _weights(variable, space, [(known and known.coefficients, active)])
     return Prices(multipliers, weights)
 
 
 def _by_name(
     primal: cp.Problem, values: dict[str, Any], named: dict[str, Any]
-) -> tuple[dict[str, Any], list[_Pull]] | None:
+) -> tuple[dict[str, Any], list[tuple[cp.Variable, Any]]] | None:
     """Each constraint's multiplier, as the dual's variable that is named after it."""
     losses, multipliers, pulls = list[Probe](), {}, []
     with_probes(primal.objective.args[0], True, losses)
@@ -105,9 +108,10 @@ def _by_name(
         multipliers[constraint.label], terms = price, list[Probe]()
         with_probes(constraint, True, terms)
         for term, _, passive in terms:
-            if term.shape != price.shape or not isinstance(term.args[0], FeatureConstant):
+            rows, w = term.args[0], term.args[-1]
+            if term.shape != price.shape or not (isinstance(w, cp.Variable) and w.ndim == 1):
                 return None
-            pulls.append(_Pull(term.args[0].features.map, np.ravel(price), passive))
+            pulls.append((w, _Pull(rows.features.map, np.ravel(price), passive)))
     return multipliers, pulls
 
 
