@@ -251,6 +251,10 @@ class Family(_Declarative, Estimator):
     def check_parameters(self) -> None:
         check_parameters(self)
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        whole = with_state(self, vars(self).copy())  # a traced model has then had them all read
+        return super(Family, whole).get_params(deep)
+
     def with_parameters(self, **parameters: Any) -> Self:
         """An unfitted shallow copy with these parameters changed."""
         fields: Any = self.__dataclass_fields__
