@@ -6,6 +6,7 @@ otherwise one number, which NumPy spreads.
 
 import re
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
@@ -44,10 +45,15 @@ def power(value, script):
     return axes * np.maximum(values, 0) ** exponent @ axes.T
 
 
+@cache
+def backwards(tex):
+    spacing = r"\\left|\\right|\\,|\\cdot|\{\}|\{(?=-\})|(?<=\{-)\}"
+    return TOKEN.findall(re.sub(spacing, " ", tex))[::-1]
+
+
 def evaluate(tex, symbols):
     """`symbols` has a matrix for each name, and a function for each kernel."""
-    tokens = TOKEN.findall(re.sub(r"\\left|\\right|\\,|\\cdot|\{\}|\{(?=-\})|(?<=\{-)\}", " ", tex))
-    tokens = [None, *reversed(tokens)]
+    tokens = [None, *backwards(tex)]
 
     def enclosed(opening=True):
         if opening:

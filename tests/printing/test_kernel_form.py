@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from formulas import NAME, evaluate, sections
 from scipy.optimize import minimize
-from sklearn.metrics.pairwise import rbf_kernel
 
 import twinopt
 from twinopt import formulations
@@ -41,6 +40,10 @@ def column(values):
     return np.reshape(np.asarray(values, float), (-1, 1))
 
 
+def rbf(P, Q):
+    return np.exp(-GAMMA * np.square(P[:, None] - Q).sum(axis=2))
+
+
 def symbols_of(problem):
     """What the letters mean on the test's data. A block's letter stands for its samples."""
     blocks = [argument for argument in problem.arguments if isinstance(argument, twinopt.Samples)]
@@ -55,7 +58,7 @@ def symbols_of(problem):
         symbols[f"k_{{{letter}}}"] = column(np.ones(len(block)))
     symbols |= {"y": column(blocks[0].y), "Z_{1}": X_star[blocks[-1].rows], "U": X[nodes]}
     symbols |= {"L": len(nodes) * np.eye(len(nodes)) - 1, "D": X[np.sort(nodes)]}
-    return symbols | dict.fromkeys(("K", "K^{*}_{1}"), lambda P, Q: rbf_kernel(P, Q, gamma=GAMMA))
+    return symbols | dict.fromkeys(("K", "K^{*}_{1}"), rbf)
 
 
 def defined(lines, symbols):

@@ -12,13 +12,13 @@ from typed import plain, squeezed
 
 import twinopt
 from twinopt import derivation
-from twinopt.formulations import TBSVM
+from twinopt.formulations import SVM, TBSVM
 from twinopt.invariance import JitteredKernel, LatentGroup, Rotations, VirtualSV
 from twinopt.multiclass import DAG, OneVsAll
 from twinopt.selection import GridSearch
 
 
-def with_loss(loss, prepared=lambda other: 0.0):
+def with_loss(loss, prepared=lambda other: None):
     """A twin model that adds `loss(self, own, other, z, extra)` to a ridge."""
 
     class Mine(twinopt.TwinClassifier):
@@ -106,6 +106,43 @@ def test_arithmetic_on_a_blocks_members_is_shown():
         return cp.sum_squares((own.augmented - own.mean_of(own.augmented)) @ z) + hinge(other, z)
 
     assert squeezed("|(H - e mu_H')z|^2") in plain(derivation(with_loss(loss)).primal)
+
+
+def test_a_ridge_that_spares_the_bias_gives_the_usual_dual():
+    class Sliced(twinopt.MarginClassifier):
+        C: twinopt.Positive = 1.0
+
+        def primal(self, samples):
+            z = cp.Variable(samples.augmented.shape[1], name="z")
+            loss = samples.sum(cp.pos(1 - np.diag(samples.y) @ (samples.augmented @ z)))
+            return cp.Problem(cp.Minimize(cp.sum_squares(z[:-1]) / 2 + self.C * loss))
+
+    ours, usual = derivation(Sliced()), derivation(SVM())
+    assert (ours.dual, ours.kernel) == (usual.dual, usual.kernel)
+
+
+@pytest.mark.parametrize("atom", [cp.norm, lambda u, p: cp.sum(u**p)])
+def test_an_exponent_is_given_by_value_and_the_other_parameters_by_name(atom):
+    model = with_loss(lambda m, own, other, z, _: m.C * atom(hinges(other, z), m.tau))
+    shown = plain(derivation(model.set_params(tau=1.5)).primal)
+    assert "+C" in shown and "giventau=3/2;" in shown
+
+
+def test_a_mask_that_happens_to_be_empty_keeps_its_term():
+    model = with_loss(
+        lambda m, own, other, z, extra: cp.sum(hinges(other, z)[extra]),
+        lambda other: np.zeros(len(other), bool),
+    )
+    assert squeezed("e'S(e + Gz)_+; given extra") in plain(derivation(model).primal)
+
+
+def test_a_loop_over_rows_is_written_out_for_two():
+    def loss(m, own, other, z, _):
+        return sum(cp.pos(1 + row @ z) for row in other.augmented)
+
+    assert squeezed("(1 + e_1'Gz)_+ + (1 + e_2'Gz)_+; given two rows a class") in plain(
+        derivation(with_loss(loss)).primal
+    )
 
 
 def test_none_stays_if_it_means_another_problem():

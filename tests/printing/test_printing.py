@@ -78,7 +78,8 @@ def test_each_part_of_a_model():
     )
     assert plain(shown.kkt) == squeezed(
         "nabla_z L = reg z + H'Hz + G'alpha = 0; nabla_xi L = Ce - alpha - lambda = 0;"
-        "alpha >= 0, xi - Gz - e >= 0, alpha'(xi - Gz - e) = 0; lambda >= 0, xi >= 0, lambda'xi = 0"
+        "and alpha >= 0, xi - Gz - e >= 0, alpha'(xi - Gz - e) = 0;"
+        "lambda >= 0, xi >= 0, lambda'xi = 0"
     )
     assert plain(shown.recovery) == squeezed("z = -(H'H + reg I)^-1 G'alpha; xi = (Gz + e)_+")
 

@@ -15,6 +15,8 @@ import numpy as np
 
 Operation = Callable[..., Any]
 
+_RECORDED = (np.sum, np.mean, np.max, np.min, np.transpose, np.diag)
+
 
 @dataclass(eq=False)
 class Trace:
@@ -37,6 +39,12 @@ class Trace:
 
 def _is_numbers(operand: Any) -> bool:
     return isinstance(operand, Traced) or not isinstance(operand, cp.Expression)
+
+
+def _pinned(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_pinned, value))
+    return value.pinned() if isinstance(value, Traced) else value
 
 
 def _operator(ufunc: np.ufunc, name: str, reflected: bool = False) -> Callable[..., Any]:
@@ -162,8 +170,12 @@ class Traced(cp.Constant):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method == "__call__" and not options and ufunc.nout == 1:
             return self.recorded(ufunc, *inputs)
-        plain = [entry.pinned() if isinstance(entry, Traced) else entry for entry in inputs]
-        return getattr(ufunc, method)(*plain, **options)
+        return getattr(ufunc, method)(*_pinned(inputs), **options)
+
+    def __array_function__(self, function: Operation, _: Any, inputs: tuple, options: dict) -> Any:
+        if function in _RECORDED and len(inputs) == 1 and not options:
+            return self.recorded(function, self)
+        return function(*_pinned(inputs), **{key: _pinned(value) for key, value in options.items()})
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.pinned(), dtype=dtype)

@@ -9,7 +9,7 @@ import cvxpy as cp
 from twinopt.duality.derive import LagrangeDual
 from twinopt.printing.generic import GenericNotation
 from twinopt.printing.kernels import kernel_lines
-from twinopt.printing.layout import Line, aligned, headed, legend, listed, problem_lines
+from twinopt.printing.layout import Line, aligned, headed, legend, listed, mentions, problem_lines
 from twinopt.printing.models import statements, wrapped
 from twinopt.printing.steps import derived_lines
 from twinopt.printing.transcription import Transcriber
@@ -89,11 +89,10 @@ def _derived(notation: Transcriber, primal: cp.Problem, stated: list[Line]) -> d
 
 
 def _stated(notation: GenericNotation, primal: cp.Problem) -> list[Line]:
-    """A prepared array that chooses rows or terms has no place in the formulas."""
+    """With what no formula shows: a prepared array that chooses rows, say, or an exponent."""
     lines = problem_lines(notation, primal)
-    known: set[str] = set()
-    legend(notation, lines, known)
-    hidden = [symbol for symbol in notation.prepared if symbol not in known]
+    text = aligned(lines + legend(notation, lines, set()))
+    hidden = [shown for symbol, shown in notation.given.items() if not mentions(text, symbol)]
     return [*lines, *headed(r"\text{given}", [listed(hidden)] * bool(hidden))]
 
 

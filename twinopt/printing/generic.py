@@ -15,6 +15,7 @@ from twinopt.blocks.features import FeatureConstant
 from twinopt.blocks.tracing import Traced
 from twinopt.duality.lagrangian import unused
 from twinopt.kernels.functions import dense
+from twinopt.printing.algebra import closed, diagonal, product
 from twinopt.printing.formula import Formula
 from twinopt.printing.notation import DATA_LETTERS, Written, is_row, named, own_name, rank
 from twinopt.printing.transcription import Transcriber
@@ -58,17 +59,14 @@ def _descendants(node: Any) -> list[Any]:
     return [node, *(inner for part in _parts(node) for inner in _descendants(part))]
 
 
-def same_form(first: cp.Problem, second: cp.Problem) -> bool:
-    """Whether two problems differ at most in their constants."""
-    first_form, second_form = (
-        [type(node) for node in _descendants(problem) if _varies(node)]
-        for problem in (first, second)
-    )
-    return first_form == second_form
+def form_of(problem: cp.Problem) -> list[type]:
+    """Equal for problems that differ at most in their constants."""
+    return [type(node) for node in _descendants(problem) if node.variables()]
 
 
-def _varies(node: Any) -> bool:
-    return bool(node.variables())
+def has_traced_exponent(problem: cp.Problem) -> bool:
+    """A power's conjugate is worked out from the number."""
+    return any(isinstance(getattr(node, "p", None), Traced) for node in _descendants(problem))
 
 
 def _content(constant: Any) -> Hashable:
@@ -105,8 +103,8 @@ class GenericNotation(Transcriber):
         For each block's features, by their LaTeX, their `Rows`.
     means : dict
         For each mean row, by its LaTeX, that row as a product.
-    prepared : list of str
-        The LaTeX of what `prepare` made.
+    given : dict
+        By their LaTeX, the symbols that must be mentioned even if no formula shows them, and how.
     outputs : tuple of str
         The variables that the model's family reads.
     is_surface : bool
@@ -115,14 +113,16 @@ class GenericNotation(Transcriber):
 
     is_generic = True
 
-    def __init__(self, outputs: tuple[str, ...] = (), is_surface: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.outputs, self.is_surface = outputs, is_surface
-        self.prepared: list[str] = []
+        self.outputs: tuple[str, ...] = ()
+        self.is_surface = False
+        self.given: dict[str, str] = {}
         self.rows: dict[str, Rows] = {}
         self.means: dict[str, Formula] = {}
         self.symbols: dict[str, Formula] = {}
         self.totals: dict[str, Formula] = {}
+        self.fixed: set[int] = set()  # the lengths that the data does not change
         self.lengths: dict[int, Formula] = {1: Formula.number(1)}
 
     def declare(self, name: str, shape: tuple[int, ...], meaning: str = "") -> Formula:
@@ -148,6 +148,7 @@ class GenericNotation(Transcriber):
                 (*node.shape, node.size), (*twin.shape, twin.size), strict=False
             ):
                 if length == other:
+                    self.fixed.add(length)
                     self.lengths.setdefault(length, Formula.number(length))
         if hasattr(node, "k") and any(node.k != other.k for other in twins.values()):
             self.known[id(node), "k"] = self._computed((), (node.k,), [])
@@ -201,14 +202,22 @@ class GenericNotation(Transcriber):
         if leaf.operation is np.sum and getattr(first, "symbol", None) in self.totals:
             return self.totals[first.symbol]
         operands = [Written(operand.value, self.leaf(operand)) for operand in leaf.operands]
+        if leaf.operation is np.diag and first.ndim == 1:
+            return diagonal(operands[0].formula)
+        if leaf.operation is np.multiply and rank(leaf.shape) == 2:
+            column, matrix = sorted(operands, key=lambda operand: operand.size)
+            if column.shape == (len(leaf), 1) and matrix.shape == leaf.shape:
+                return product(diagonal(column.formula), matrix.formula)
         if leaf.operation in _IN_CVXPY:
             return self.expression(_IN_CVXPY[leaf.operation](*operands))
         if leaf.operation is np.power and set(operands[1].formula.terms) == set(
             self.count(1).terms
         ):
             return self.expression(operands[0] ** float(operands[1].value))
-        if len(operands) == 1 and rank(first.shape) < 2 and _only_reshapes(leaf):
-            return self.entries(operands[0]).T if is_row(leaf.shape) else self.entries(operands[0])
+        if (rows := _rows_taken(leaf)) is not None:
+            taken = product(self.selection(rows, first.shape[0]), operands[0].formula)
+            is_turned = is_row(leaf.shape) if first.ndim == 1 else leaf.ndim < first.ndim
+            return closed(taken) if leaf.size == 1 else taken.T if is_turned else taken
         causes = sorted(leaf.symbols())
         return self._computed(leaf.shape, (*causes, _content(leaf)), causes)
 
@@ -229,15 +238,21 @@ class GenericNotation(Transcriber):
         return self.lengths[size]
 
     def is_fixed(self, length: int) -> bool:
-        return length in self.lengths and not any(t.scalars for t in self.lengths[length].terms)
+        return length in self.fixed
 
     def description(self, value: Any) -> str:
         return self._origin(value.shape, [])
 
 
-def _only_reshapes(traced: Traced) -> bool:
-    """Whether an operation on one array leaves every entry in its place."""
-    if not isinstance(traced.operation, operator.itemgetter | operator.methodcaller):
-        return False
-    places = np.arange(traced.operands[0].size).reshape(traced.operands[0].shape)
-    return np.array_equal(np.ravel(traced.operation(places)), places.ravel())
+def _rows_taken(traced: Traced) -> np.ndarray | None:
+    """The rows of its array that an index takes whole, or that a vector keeps when reshaped."""
+    (array, *_), operation = traced.operands, traced.operation
+    if not isinstance(operation, operator.itemgetter | operator.methodcaller) or not traced.size:
+        return None
+    if not array.ndim or is_row(array.shape):
+        return None
+    places = np.arange(array.size).reshape(array.shape[0], -1)
+    taken = np.ravel(operation(places.reshape(array.shape)))
+    rows = taken[:: places.shape[1]] // places.shape[1]
+    keeps_rows = traced.shape[-1:] == array.shape[1:] or rank(traced.shape) < 2 > array.ndim
+    return rows if keeps_rows and np.array_equal(places[rows].ravel(), taken) else None

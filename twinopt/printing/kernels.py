@@ -50,6 +50,8 @@ def _split(notation: GenericNotation, term: Map) -> Combination:
         scalar, (*left, head) = whole.split()
         if not isinstance(head, Matrix) or head.flipped or head.symmetric or head.form == "across":
             raise _NeedsCoordinates
+        if head.tex.startswith(("(", r"\left", r"\begin")):  # a sum that cannot be opened
+            raise _NeedsCoordinates
         parts[head] = parts.get(head, Formula()) + scalar @ Formula.product(*left)
     return parts
 
@@ -158,9 +160,6 @@ def _kernel(notation: GenericNotation, first: Matrix | None, second: Matrix) -> 
         row = first.tex if first else r"\phi(x)^{\top}"
         symbol = f"K_{{{letter} {second.tex}}}"
         notation.meanings[symbol] = rf"= {row} {second.tex}^{{\top}}"
-        notation.meanings[r"\phi"] = (
-            r"\text{ gives a sample's features, with any last entry of one}"
-        )
     return Formula.product(Matrix(symbol, form=second.form))
 
 
@@ -181,8 +180,6 @@ def _decision_lines(
             is_novelty = "rho" in outputs and not ending
             offset, sign = ("rho", -1) if is_novelty else (f"b{ending}", 1)
             offset *= letter in "wW"
-        else:
-            notation.meanings.setdefault(r"\phi", r"\text{ gives a sample's features}")
         if offset in variables:
             value += Formula.number(sign) @ notation.entries(variables[offset]).T
             used.append(variables[offset].id)
@@ -197,6 +194,7 @@ def kernel_lines(
     for kernel in dict.fromkeys(["K", *(rows.kernel for rows in notation.rows.values())]):
         space = "the kernel" if kernel == "K" else "its own space's kernel"
         notation.meanings[kernel] = rf"\text{{ gives {space} for each pair of samples}}"
+    notation.meanings[r"\phi"] = r"\text{ maps a sample to its features, augmented where they are}"
     try:
         if dual is None or notation.is_surface:
             raise _NeedsCoordinates

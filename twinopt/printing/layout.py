@@ -13,7 +13,7 @@ from twinopt.printing.transcription import Transcriber, norm
 from twinopt.printing.typesetting import name_tex, signed_terms, tex, width
 from twinopt.text import latex_text
 
-_LINE = 76  # letters
+_LINE = 72  # letters
 _MIRRORED = {r"\le": r"\ge", r"\ge": r"\le", r"\succeq": r"\preceq", "=": "="}
 _DOMAINS = {"PSD": r"\succeq 0", "NSD": r"\preceq 0"}
 
@@ -146,13 +146,17 @@ def listed(items: list[str]) -> list[str]:
     return [*(rf"{item}, \quad" for item in items[:-1]), *items[-1:]]
 
 
+def mentions(text: str, symbol: str) -> bool:
+    maths = re.sub(r"\\(text|texttt|mathbb|mathcal|operatorname|begin|end)\{[^{}]*\}", "", text)
+    pattern = rf"(?<![\\A-Za-z]){re.escape(symbol)}(?![A-Za-z_])"
+    return bool(re.search(pattern, text if "{" in symbol else maths))
+
+
 def legend(notation: Transcriber, lines: list[Line], known: set[str]) -> list[Line]:
     """The meanings of the symbols that these lines use, other than those already `known`."""
     text, entries = " ".join(piece for _, pieces in lines for piece in pieces), []
     for symbol, meaning in [*notation.meanings.items()] * 2:  # a meaning may use an earlier symbol
-        maths = re.sub(r"\\(text|texttt|mathbb|mathcal|operatorname)\{[^{}]*\}", "", text)
-        pattern = rf"(?<![\\A-Za-z]){re.escape(symbol)}(?![A-Za-z_])"
-        if symbol not in known and re.search(pattern, text if "{" in symbol else maths):
+        if symbol not in known and mentions(text, symbol):
             known.add(symbol)
             entries.append(f"{symbol} {meaning}")
             text += " " + meaning

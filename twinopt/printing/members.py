@@ -26,7 +26,7 @@ class Naming:
 
     def __init__(self, notation: GenericNotation) -> None:
         self.notation, self.trace = notation, Trace()
-        self.prepared: list[str] = []
+        self.features: dict[int, Traced] = {}  # by the `id` of their augmented form
         self.members: dict[str, Formula] = {}  # by the names that the blocks give them
 
     def symbol(self, name: str, value: Any, meaning: str = "", key: str = "") -> Traced:
@@ -45,7 +45,9 @@ class Naming:
         notation = self.notation
         if (key := "root of the graph") not in notation.symbols:
             laplacian = notation.declare("L", (2, 2), r"\text{ is the graph's Laplacian}")
-            nodes = tex(notation.declare("U", (2, 2), r"\text{ holds the features of its nodes}"))
+            nodes = tex(
+                notation.declare("U", (2, 2), r"\text{ holds the features of the graph's nodes}")
+            )
             augmented = notation.declare("N", (2, 2), _with_ones(nodes))
             notation.rows[tex(augmented)] = Rows(nodes, "K", True)
             notation.symbols[key] = notation.power(laplacian, 0.5) @ augmented
@@ -63,13 +65,15 @@ class Naming:
         if isinstance(value, Mapping):
             return {key: self.argument(str(key), entry) for key, entry in value.items()}
         is_array = isinstance(value, Features) or (
-            isinstance(value, np.ndarray) and value.dtype.kind in "bf" and value.ndim < 3
+            isinstance(value, np.ndarray) and value.dtype.kind in "bif" and value.ndim < 3
         )
         if not (is_array or (isinstance(value, float) and np.isfinite(value))):
             return value
         kind = ("number", "vector", "matrix")[np.ndim(value)]
-        self.prepared.append(key := f"prepared {name}")
-        return self.symbol(name, value, rf"\text{{ is a {kind} that the model prepares}}", key)
+        meaning = rf"\text{{ is a {kind} that the model prepares}}"
+        traced = self.symbol(name, value, meaning, f"prepared {name}")
+        self.notation.given[self.tex(traced)] = self.tex(traced)
+        return traced
 
 
 class TracedBlock:
@@ -93,6 +97,7 @@ class TracedBlock:
         if hasattr(block, "augmented"):
             with_ones = _with_ones(self._letter)
             self.augmented = self._member(block.augmented.name, block.augmented, with_ones)
+            naming.features[id(self.augmented)] = self.features
             notation.rows[naming.tex(self.augmented)] = Rows(self._letter, kernel, True)
 
     def _member(self, name: str, value: Any, meaning: str) -> Traced:

@@ -91,10 +91,11 @@ def _condition_lines(notation: Transcriber, conditions: Conditions) -> list[Line
         )
         for variable, zero in conditions.stationarity.items()
     ]
+    others = []
     for constraints in conditions.blocks:
         stated = constraint_lines(notation, constraints, derived=True)
-        lines.append(("", listed([" ".join(line) for line in stated]) if stated[1:] else stated[0]))
-    return lines
+        others.append(listed([" ".join(line) for line in stated]) if stated[1:] else stated[0])
+    return [*lines, *headed(r"\text{and}", others)]
 
 
 def _multiplier_of(notation: Transcriber, constraint: cp.Constraint) -> tuple[int, list[str]]:
