@@ -96,16 +96,21 @@ class Map(NamedTuple):
             return self.width if self.source is None else len(self.source)
         return self.left.shape[0] if self.rows is None else len(self.rows)
 
+    def _with(self, source: Any, left: Matrix, rows: Any, scale: Coefficient, path: Any) -> "Map":
+        """Other steps on the same B. This is on every fit's path, where `_replace` is too slow."""
+        return Map(self.width, self.space, self.augmented, source, left, rows, scale, path)
+
     def scaled(self, factor: Coefficient) -> "Map":
-        return Map(*self[:6], self.scale * factor, self.path)
+        return self._with(self.source, self.left, self.rows, self.scale * factor, self.path)
 
     def take(self, rows: np.ndarray) -> "Map":
         scale = at(self.scale, rows)
         path = None if self.path is None else (Selection(rows, self.height), *self.path)
         if self.left is None:
             source = rows if self.source is None else self.source[rows]
-            return Map(*self[:3], source, None, None, scale, path)
-        return Map(*self[:5], rows if self.rows is None else self.rows[rows], scale, path)
+            return self._with(source, None, None, scale, path)
+        rows = rows if self.rows is None else self.rows[rows]
+        return self._with(self.source, self.left, rows, scale, path)
 
     def after(self, matrix: Matrix, written: Any = None) -> "Map":
         """`matrix @ self`; `written` is the matrix as the user named it."""
@@ -123,7 +128,7 @@ class Map(NamedTuple):
             matrix = matrix @ selection_matrix(self.rows, self.left.shape[0])
         left = matrix if self.left is None else matrix @ self.left
         path = None if self.path is None else (*steps, *self.path)
-        return Map(*self[:4], left, None, scale, path)
+        return self._with(self.source, left, None, scale, path)
 
     def merged(self, other: "Map") -> "Map | None":
         """The sum of the two as one map, if it is one."""
@@ -191,10 +196,10 @@ class Map(NamedTuple):
         """`take` for consecutive rows."""
         scale = self.scale if is_scalar(self.scale) else self.scale[part]
         if self.left is None:
-            return Map(*self[:3], self.picks[part], None, None, scale)
+            return self._with(self.picks[part], None, None, scale, None)
         if self.rows is None:
-            return Map(*self[:4], self.left[part], None, scale)
-        return Map(*self[:5], self.rows[part], scale)
+            return self._with(self.source, self.left[part], None, scale, None)
+        return self._with(self.source, self.left, self.rows[part], scale, None)
 
     def write_to(self, out: np.ndarray, add: bool) -> None:
         """Put the map in a block of zeros, or add it to a block."""

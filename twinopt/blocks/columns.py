@@ -12,7 +12,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from twinopt.blocks.affine import Affine, Coefficient, Map, at, equals, filled, is_scalar
-from twinopt.blocks.program import Layout, Loss, Program
+from twinopt.blocks.losses import Loss
+from twinopt.blocks.program import Layout, Program
 
 
 class Column(NamedTuple):

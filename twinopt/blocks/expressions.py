@@ -24,7 +24,8 @@ from twinopt.blocks.affine import Affine, Coefficient, Map, Sided, as_picks, at,
 from twinopt.blocks.attributes import attributes_of, bound_constraints, only_bounded
 from twinopt.blocks.columns import Splitter
 from twinopt.blocks.features import FeatureConstant
-from twinopt.blocks.program import Bound, Loss, Multiplier, Program
+from twinopt.blocks.losses import Loss
+from twinopt.blocks.program import Bound, Multiplier, Program
 from twinopt.errors import FormulationError, NotBlockForm
 from twinopt.kernels.functions import dense
 

@@ -2,15 +2,7 @@
 
     minimise  constant + sum_v ridge_v / 2 * ||x_v||^2 + sum_losses sum_i loss_i(u_i(x))
 
-Each u is affine, and each loss is given by the range and softness of its multiplier a:
-
-    loss(u) = max over lower <= a <= upper of  a u - softness / 2 * a^2
-
-    c u          [c, c]             u <= 0        [0, inf)
-    c max(0, u)  [0, c]             u == 0        (-inf, inf)
-    c |u|        [-c, c]            c/2 u^2       (-inf, inf), softness 1 / c
-
-So the dual can be read off, and one solver serves every loss.
+Each u is affine. `twinopt.blocks.losses` has the losses.
 """
 
 from dataclasses import dataclass, field, replace
@@ -22,43 +14,11 @@ import numpy as np
 from twinopt.blocks.affine import Affine, Coefficient, Map, equals, filled, is_scalar
 from twinopt.blocks.features import Features, row_values
 from twinopt.blocks.lazy import Columns
+from twinopt.blocks.losses import Curve, Loss, Rows
 from twinopt.kernels.spaces import Space
 from twinopt.numerics.caching import cached
 
 Point = dict[int, Any]  # variable id -> flat array, or a `Features` vector
-
-
-@dataclass(eq=False)
-class Loss:
-    affine: Affine
-    lower: Coefficient
-    upper: Coefficient
-    softness: Coefficient = 0.0
-
-    @property
-    def is_linear(self) -> bool:
-        return self.lower is self.upper
-
-    @cached
-    def is_square(self) -> bool:
-        return self.is_unbounded and not equals(self.softness, 0)
-
-    @property
-    def is_unbounded(self) -> bool:
-        return equals(self.lower, -np.inf) and equals(self.upper, np.inf)
-
-
-@dataclass(eq=False)
-class Curve:
-    """`weight` times a norm or a smooth elementwise atom of `affine`, named by `kind`.
-
-    If the term stands in a constraint, its weight is further multiplied by that multiplier.
-    """
-
-    kind: str
-    affine: Affine
-    weight: Coefficient
-    within: Loss | None = None
 
 
 class Multiplier(NamedTuple):
@@ -134,9 +94,8 @@ class Program:
         return slices
 
     @cached
-    def rows(self) -> np.ndarray:
-        """All losses end to end, in four lines: offset, lower, upper and softness."""
-        table = np.empty((4, sum(loss.affine.size for loss in self.losses)))
+    def rows(self) -> Rows:
+        table = Rows(*np.empty((4, sum(loss.affine.size for loss in self.losses))))
         for loss, place in self.slices.items():
             entries = (loss.affine.offset, loss.lower, loss.upper, loss.softness)
             for column, entry in zip(table, entries, strict=True):
@@ -145,12 +104,12 @@ class Program:
 
     @property
     def size(self) -> int:
-        return self.rows.shape[1]
+        return len(self.rows.offset)
 
     @cached
     def unit(self) -> float:
         """The scale of the rows' values."""
-        offsets, lower = self.rows[:2]
+        offsets, lower = self.rows.offset, self.rows.lower
         slack = (offsets < 0) & (lower == 0)  # at the origin, and so perhaps a far bound
         if slack.any() and not offsets[~slack].any():
             return -float(np.quantile(offsets[slack], 0.5, method="higher"))

@@ -20,7 +20,8 @@ from twinopt.blocks.expressions import (
     summed_into,
 )
 from twinopt.blocks.features import FeatureConstant
-from twinopt.blocks.program import Curve, Loss, Program
+from twinopt.blocks.losses import Curve, Loss
+from twinopt.blocks.program import Program
 from twinopt.blocks.slacks import fold_slacks
 from twinopt.errors import NotBlockForm
 from twinopt.kernels.functions import dense

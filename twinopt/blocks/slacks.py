@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twinopt.blocks.affine import Affine, Coefficient, Map, at, equals, filled, is_scalar
-from twinopt.blocks.program import Bound, Loss, Multiplier, Program, Slack
+from twinopt.blocks.losses import Loss
+from twinopt.blocks.program import Bound, Multiplier, Program, Slack
 
 
 class Floor(NamedTuple):

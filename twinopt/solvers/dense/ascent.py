@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from twinopt.blocks.losses import Rows
 from twinopt.numerics.compiler import compiled
 from twinopt.numerics.lapack import add_multiple, dot
 from twinopt.numerics.linalg import squared_norms
@@ -20,8 +21,8 @@ class Ascent:
     def __init__(self, dual: BoxDual, start: Iterate | None) -> None:
         self.dual, rows, (size, width) = dual, dual.rows, dual.matrix.shape
         a, x = start or (np.zeros(size), np.zeros(width))
-        self.a, self.x = np.minimum(np.maximum(a, rows[1]), rows[2]), x.copy()
-        self.diagonal, self.norms = dual.hessian.diagonal + rows[3], np.ones(width)
+        self.a, self.x = rows.clipped(a), x.copy()
+        self.diagonal, self.norms = dual.hessian.diagonal + rows.softness, np.ones(width)
         if dual.rank:
             self.diagonal += squared_norms(dual.matrix[:, : dual.rank])
         if dual.rank < width:  # the squared norm of each equality's coefficients
@@ -65,7 +66,7 @@ def _sweep(
     terms: Terms,
     matrix: np.ndarray,
     rank: int,
-    rows: np.ndarray,
+    rows: Rows,
     inverse: np.ndarray,
     compliance: np.ndarray,
     order: np.ndarray,
@@ -96,18 +97,20 @@ def _sweep(
             i = order[other]
             order[other], order[position] = order[position], i
             if sweep:
-                slope = rows[0, i] - rows[3, i] * a[i] + (dot(matrix[i], x) if width else 0.0)
+                slope = (
+                    rows.offset[i] - rows.softness[i] * a[i] + (dot(matrix[i], x) if width else 0.0)
+                )
                 for t in range(len(shifts)):
                     slope -= scale[t, i] * (sums[t, index[t, i]] + sums[t, -1])
                 work -= width + 100
-                if (a[i] <= rows[1, i] and slope <= 0) or (a[i] >= rows[2, i] and slope >= 0):
+                if (a[i] <= rows.lower[i] and slope <= 0) or (a[i] >= rows.upper[i] and slope >= 0):
                     if abs(slope) > firm:
                         live -= 1
                         order[position], order[live] = order[live], i
                         continue
                 elif abs(slope) > 0.1 * max(target, worst):  # small steps are not worth a row
                     worst = max(worst, abs(slope))
-                    a[i] = min(max(a[i] + slope * inverse[i], rows[1, i]), rows[2, i])
+                    a[i] = min(max(a[i] + slope * inverse[i], rows.lower[i]), rows.upper[i])
             position += 1
             step, applied[i] = a[i] - applied[i], a[i]
             if step != 0:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twinopt.blocks.losses import Rows
 from twinopt.solvers.dense.hessian import Hessian
 
 
@@ -18,7 +19,7 @@ class BoxDual(NamedTuple):
     matrix: np.ndarray
     rank: int
     linear: np.ndarray
-    rows: np.ndarray  # as `Program.rows`
+    rows: Rows
     constant: float
     unit: float  # the scale of u
 

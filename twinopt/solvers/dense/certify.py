@@ -42,7 +42,7 @@ def evaluate_primal(program: Program, point: Point) -> tuple[float, float, float
     """The objective, the relative violation of the constraints, and the objective's least scale."""
     values, ridge = row_values(program, point)
     loss, _, _, violation = measure(values, values, program.rows)
-    sizes = Sizes(program, point, values, np.clip(0.0, *program.rows[1:3]))
+    sizes = Sizes(program, point, values, program.rows.clipped(0.0))
     sizes.scale = abs(ridge) + abs(loss)
     with np.errstate(all="ignore"):
         residual = _primal_residual(sizes, violation, 0.0)
@@ -62,7 +62,7 @@ def certify(
 ) -> Certificate:
     """The gap is a sum of terms that are each zero at the optimum, so nothing cancels."""
     rows = program.rows
-    multipliers = np.minimum(np.maximum(multipliers, rows[1]), rows[2])
+    multipliers = rows.clipped(multipliers)
     values, ridge = row_values(program, point)
     loss, signed, gap, violation = measure(values, multipliers, rows)
     primal, pulls = program.constant + ridge + loss, {}

@@ -20,7 +20,7 @@ _WORTH_ASKING = 200  # the side of a matrix
 def reduction_key(program: Program) -> tuple[Hashable, Hashable]:
     """In two parts: which rows stand where, and the numbers that parameters may change."""
     layout: list[object] = [(s.affine.size, s.is_linear, s.is_square) for s in program.losses]
-    numbers: list[object] = [program.rows[3].tobytes()]
+    numbers: list[object] = [program.rows.softness.tobytes()]
     for variable, uses in program.uses.items():
         layout.append(program.sizes[variable])
         numbers.append(np.asarray(program.ridge.get(variable, 0.0)).tobytes())
@@ -37,7 +37,7 @@ def factor_key(program: Program, variable: int, term: GramTerm, rows: np.ndarray
     space = program.uses[variable][0][1].space
     if len(rows) <= _WORTH_ASKING or space is None or term.gram is not space.gram:
         return None
-    entries = (term.picks[rows], term.scale[rows], program.rows[3, rows])
+    entries = (term.picks[rows], term.scale[rows], program.rows.softness[rows])
     return Identity(term.gram), term.shift, *(entry.tobytes() for entry in entries)
 
 

@@ -1,7 +1,8 @@
-"""What the solver asks of the losses, row by row. `rows` is as `Program.rows`."""
+"""What the solver asks of the losses, row by row."""
 
 import numpy as np
 
+from twinopt.blocks.losses import Rows
 from twinopt.numerics.compiler import compiled_sums, inner
 
 
@@ -9,11 +10,11 @@ from twinopt.numerics.compiler import compiled_sums, inner
 def respond(
     u: np.ndarray,
     centre: np.ndarray,
-    rows: np.ndarray,
+    rows: Rows,
     damping: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's best multiplier for the value u, damped towards `centre`; and the free rows."""
-    lower, upper, softness = rows[1], rows[2], rows[3]
+    lower, upper, softness = rows.lower, rows.upper, rows.softness
     a, free, count = np.empty(len(u)), np.empty(len(u), np.int64), 0
     for i in range(len(u)):
         wanted = (u[i] + damping * centre[i]) / (softness[i] + damping)
@@ -30,7 +31,7 @@ def line_search(
     change: np.ndarray,
     a: np.ndarray,
     centre: np.ndarray,
-    rows: np.ndarray,
+    rows: Rows,
     damping: float,
     slope: float,
     curvature: float,
@@ -40,7 +41,7 @@ def line_search(
     `slope` is the derivative at zero, where the multipliers are `a`. `curvature` is the smooth
     part's.
     """
-    lower, upper, softness = rows[1], rows[2], rows[3]
+    lower, upper, softness = rows.lower, rows.upper, rows.softness
     low, high, step = 0.0, 1.0, 1.0
     for _ in range(40):
         first, second = slope + step * curvature, curvature
@@ -60,12 +61,12 @@ def line_search(
 
 
 @compiled_sums
-def measure(u: np.ndarray, a: np.ndarray, rows: np.ndarray) -> tuple[float, float, float, float]:
+def measure(u: np.ndarray, a: np.ndarray, rows: Rows) -> tuple[float, float, float, float]:
     """The total loss; the Fenchel gap, signed and in magnitude; and the worst broken constraint.
 
     A broken constraint adds nothing to the loss.
     """
-    lower, upper, softness = rows[1], rows[2], rows[3]
+    lower, upper, softness = rows.lower, rows.upper, rows.softness
     total = signed = absolute = violation = 0.0
     for i in range(len(u)):
         if softness[i] > 0:

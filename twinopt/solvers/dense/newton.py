@@ -8,6 +8,7 @@ minimum y equals a. What is minimised is piecewise quadratic:
 
 import numpy as np
 
+from twinopt.blocks.losses import Rows
 from twinopt.numerics import lapack
 from twinopt.numerics.compiler import compiled, inner
 from twinopt.numerics.lapack import add_combination, add_multiple, add_times, dot
@@ -92,7 +93,7 @@ def newton_steps(
     matrix: np.ndarray,
     rank: int,
     linear: np.ndarray,
-    rows: np.ndarray,
+    rows: Rows,
     centre: np.ndarray,
     anchor: np.ndarray,
     damping: float,
@@ -115,7 +116,7 @@ def newton_steps(
         before = len(square) if len(square) > _WORTH_UPDATING and not rank else 0
         order, places, kept = reordered(order, free, len(a)) if before else (free, free, 0)
         for i in range(len(order)):
-            soft[i] = rows[3, order[i]] + damping
+            soft[i] = rows.softness[order[i]] + damping
         few_changes = before and 4 * (before + len(order) - 2 * kept) < kept
         square = (
             updated(terms, square, places, kept, order, soft) if few_changes else np.empty((0, 0))
@@ -149,7 +150,7 @@ def newton_steps(
             solved = solved and free[i] == previous[i]
         if solved:  # y comes from the linear solve, whereas a amplifies the rounding in u
             for i in free:
-                a[i] = min(max(y[i], rows[1, i]), rows[2, i])
+                a[i] = min(max(y[i], rows.lower[i]), rows.upper[i])
         moved = _difference(a, centre)
         done = solved or not -slope > _GOOD_ENOUGH * damping * dot(moved, moved)
         side = float(max(len(free), len(x)))

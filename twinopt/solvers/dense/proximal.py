@@ -64,9 +64,9 @@ def maximise(
 
     state = np.empty((3, size))
     state[0], state[1] = a, hessian.times(a)
-    state[2] = rows[0] - state[1] + matrix @ x if width else rows[0] - state[1]
+    state[2] = rows.offset - state[1] + matrix @ x if width else rows.offset - state[1]
     softening = min(max(ascent.violation / unit, 1e-7), 100.0 if iterations or not start else 0.1)
-    reach = min(unit / (ascent.typical or 1.0), float((rows[2] - rows[1]).max())) or 1.0
+    reach = min(unit / (ascent.typical or 1.0), float((rows.upper - rows.lower).max())) or 1.0
     stiffness, anchor = np.ones(width), np.zeros(width)
     best, best_error, stalls = (a, x.copy()), np.inf, 0
     while iterations < limit and stalls < (2 if best_error < tol / 10 else 8):

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from twinopt.blocks.affine import Affine, Map, equals, is_scalar
-from twinopt.blocks.program import Evaluator, Loss, Point, Program
+from twinopt.blocks.losses import Loss, Rows
+from twinopt.blocks.program import Evaluator, Point, Program
 from twinopt.kernels.spaces import LOW_RANK_REMEDY
 from twinopt.numerics import memory
 from twinopt.numerics.caching import cached
@@ -77,7 +78,7 @@ class Reduction:
 
     def _factor(self, program: Program, rows: np.ndarray) -> np.ndarray:
         square = self.grams.block(rows, rows)
-        square.reshape(-1)[:: len(square) + 1] += program.rows[3, rows]
+        square.reshape(-1)[:: len(square) + 1] += program.rows.softness[rows]
         return cholesky(square)
 
     def _whiten(self, lines: np.ndarray, back: bool = False) -> np.ndarray:
@@ -175,7 +176,7 @@ class Reduction:
         """The squared rows' multipliers, given the rows' values were those multipliers zero."""
         values = values[self.square_rows]
         if not self.factors:
-            return values / program.rows[3, self.square_rows]
+            return values / program.rows.softness[self.square_rows]
         return self._whiten(self._whiten(values), back=True)
 
     def dual(
@@ -188,20 +189,19 @@ class Reduction:
             known[chosen] = held
             chosen, matrix = chosen[working], matrix[working]
             known[chosen] = 0
-        values, linear, constant = rows[0], np.zeros(self.width), float(program.constant)
+        values, linear, constant = rows.offset, np.zeros(self.width), float(program.constant)
         if known.any() or values[self.square_rows].any():
             pull = self.grams.times(known)
             if len(self.square_rows):
                 known[self.square_rows] = self._square_multipliers(program, values - pull)
                 pull = self.grams.times(known)
             values = values - pull
-            constant += float(known @ (rows[0] + values - rows[3] * known)) / 2
+            constant += float(known @ (rows.offset + values - rows.softness * known)) / 2
             if self.width:
                 for variable, place in self.columns(program).items():
                     linear[place] = program.pulled_back(variable, known)
                 linear = self.whitening.forward(linear[None])[0]
-        table = rows.take(chosen, axis=1)
-        table[0] = values[chosen]
+        table = Rows(values, rows.lower, rows.upper, rows.softness).take(chosen)
         hessian = self.hessian if working is None else self._hessian_on(chosen)
         unit = program.unit or float(np.abs(values).max(initial=0.0)) or 1.0
         return BoxDual(hessian, matrix, self.rank, linear, table, constant, unit)
@@ -215,7 +215,7 @@ class Reduction:
         multipliers = program.linear_multipliers()
         multipliers[self.box_rows] = boxed
         if len(self.square_rows):
-            values, evaluate = program.rows[0] - self.grams.times(multipliers), Evaluator(point)
+            values, evaluate = program.rows.offset - self.grams.times(multipliers), Evaluator(point)
             for loss, place in program.slices.items() if point else ():
                 if loss.is_square:
                     kept = [term for term in loss.affine.terms if term[0] in point]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from twinopt.blocks.losses import Rows
 from twinopt.blocks.program import Point, Program
 from twinopt.numerics.store import Store
 from twinopt.solvers.certificate import Certificate
@@ -23,7 +24,7 @@ def suits(program: Program) -> bool:
     """False for cones, and for large sparse problems, which a sparse solver does far better."""
     if program.curves or not program.sizes:
         return False
-    if not np.isfinite(program.rows[0]).all():
+    if not np.isfinite(program.rows.offset).all():
         return False
     rows, stored = program.size, 0
     for uses in program.uses.values():
@@ -39,14 +40,14 @@ def _unpriced(
     program: Program, point: Point, tol: float, iterations: int
 ) -> tuple[Certificate, np.ndarray] | None:
     """At an optimum of zero, the multipliers are noise, and zeros certify it better."""
-    multipliers = np.clip(0.0, *program.rows[1:3])
+    multipliers = program.rows.clipped(0.0)
     certificate = certify(program, point, multipliers, tol, iterations)
     return (certificate, multipliers) if certificate.ok else None
 
 
 def _backed_off(dual: BoxDual, iterate: Iterate, tol: float) -> BoxDual | None:
     """With rows kept just short of slopes so steep, as under a huge C, that rounding is dear."""
-    offset, lower, upper, softness = rows = dual.rows.copy()
+    offset, lower, upper, softness = rows = Rows(*np.array(dual.rows))
     steepest = 1e4 * np.abs(iterate[0]).max(initial=0.0)
     above, below = ((softness == 0) & (steepest < s) & (s < np.inf) for s in (upper, -lower))
     if not (above ^ below).any():

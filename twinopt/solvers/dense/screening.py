@@ -7,6 +7,7 @@ checked afterwards, and any that should move join the working set.
 
 import numpy as np
 
+from twinopt.blocks.losses import Rows
 from twinopt.blocks.program import Program
 from twinopt.solvers.dense.ascent import Ascent
 from twinopt.solvers.dense.box_dual import BoxDual, Iterate
@@ -39,7 +40,7 @@ def _rough(
         )
         ascent = Ascent(whole, None)
         ascent.run(min(10, limit // 4), np.inf)
-        values = program.rows[0] - grams.times(ascent.a)
+        values = program.rows.offset - grams.times(ascent.a)
         return (ascent.a[reduction.box_rows], ascent.x), values[reduction.box_rows], ascent.sweeps
     if reduction.grams.terms or boxed < 15_000 + 60 * reduction.width:
         return None
@@ -47,7 +48,8 @@ def _rough(
     dual = reduction.dual(program)
     stride = boxed // _sample_size(reduction)
     sample = np.arange(0, boxed, stride)
-    table = dual.rows.take(sample, axis=1) * np.array([[1], [stride], [stride], [1 / stride]])
+    offset, lower, upper, softness = dual.rows.take(sample)
+    table = Rows(offset, lower * stride, upper * stride, softness / stride)
     (_, x), iterations = maximise(
         dual._replace(hessian=Hessian([], len(sample)), matrix=dual.matrix[sample], rows=table),
         None,
@@ -55,8 +57,8 @@ def _rough(
         1e-2,
         limit // 2,
     )
-    values = dual.rows[0] + dual.matrix @ x
-    a = np.where(values > 0, dual.rows[2], dual.rows[1])
+    values = dual.rows.offset + dual.matrix @ x
+    a = np.where(values > 0, dual.rows.upper, dual.rows.lower)
     return (np.where(np.isfinite(a), a, 0.0), x), values, iterations
 
 
@@ -71,7 +73,7 @@ def screened(
     if rough is None:
         return maximise(reduction.dual(program), None, aim, tol, limit)
     (a, x), values, iterations = rough
-    _, lower, upper, softness = program.rows.take(reduction.box_rows, axis=1)
+    _, lower, upper, softness = program.rows.take(reduction.box_rows)
     spare = len(a) // 10 if reduction.factors else _sample_size(reduction)
     working = np.zeros(len(a), bool)
     for attempt in range(_ROUNDS + 1):

@@ -112,7 +112,7 @@ class Sizes:
         if (worst := float((pull / terms).max())) <= tol:
             return worst
         # A multiplier at a bound other than zero is no noise, and may gain from however far away.
-        firm = 1.0 * ((a != 0) & ((a == program.rows[1]) | (a == program.rows[2])))
+        firm = 1.0 * ((a != 0) & ((a == program.rows.lower) | (a == program.rows.upper)))
         steady = sum(term.adjoint(firm[rows]) for rows, term in uses) > 0
         distances = np.maximum(self._table[2], self.scales.spans())[self.places[variable]]
         gains = np.where(distances > 0, self.scale / distances, 0.0) * np.where(steady, 1e-8, 1.0)

@@ -19,7 +19,7 @@ class Visit(NamedTuple):
 
 def _weight(program: Program) -> float:
     """The total of the finite bounds on multipliers, which a parameter such as C scales."""
-    bounds = np.abs(program.rows[1:3])
+    bounds = np.abs([program.rows.lower, program.rows.upper])
     return float(bounds.sum(where=bounds < np.inf))
 
 
