@@ -17,7 +17,14 @@ from typing import NamedTuple
 import numpy as np
 
 from twinopt.blocks.affine import Affine, Coefficient, equals
+from twinopt.blocks.smooth import SMOOTH, Smooth
 from twinopt.numerics.caching import cached
+
+
+def loss_value(u: np.ndarray, lower: float, upper: float, softness: float) -> np.ndarray:
+    """The formula above, entry by entry. Its compiled forms are in `solvers/dense/losses.py`."""
+    multiplier = np.clip(u / softness if softness else np.copysign(np.inf, u), lower, upper)
+    return multiplier * (u - softness / 2 * multiplier)
 
 
 class Rows(NamedTuple):
@@ -66,3 +73,7 @@ class Curve:
     affine: Affine
     weight: Coefficient
     within: Loss | None = None
+
+    @property
+    def smooth(self) -> Smooth | None:
+        return SMOOTH.get(self.kind)

@@ -23,12 +23,11 @@ from twinopt.blocks.features import FeatureConstant
 from twinopt.blocks.losses import Curve, Loss
 from twinopt.blocks.program import Program
 from twinopt.blocks.slacks import fold_slacks
+from twinopt.blocks.smooth import SMOOTH
 from twinopt.errors import NotBlockForm
 from twinopt.kernels.functions import dense
 from twinopt.numerics.linalg import semidefinite_factor
 
-# Each atom, and the sign that makes it convex.
-_SMOOTH = {cp.logistic: 1.0, cp.exp: 1.0, cp.log_sum_exp: 1.0, cp.entr: -1.0, cp.log: -1.0}
 _HUBER = type(cp.huber(0.0))  # the name of its class varies with cvxpy's version
 
 
@@ -108,7 +107,8 @@ class Reader(ExpressionReader):
         kind, inner = type(expr), expr.args[0]
         if kind is QuadForm:
             return self.quad_form(expr, weight)
-        sign = -1.0 if kind is cp.minimum else _SMOOTH.get(kind, 1.0)
+        smooth = SMOOTH.get(kind.__name__)
+        sign = smooth.sign if smooth else -1.0 if kind is cp.minimum else 1.0
         weight = weight if sign > 0 else -weight
         if not _nonnegative(weight):
             return False
@@ -127,9 +127,7 @@ class Reader(ExpressionReader):
             self.cost(cp.abs(inner), weight)
         elif kind in (cp.maximum, cp.minimum) or (kind is cp.abs and inner.is_affine()):
             self.linear(self.epigraph(self.pieces(expr, sign), expr.size, expr.label), weight)
-        elif norm_kind(expr) or (
-            kind in _SMOOTH and (kind is not cp.log_sum_exp or expr.size == 1)
-        ):
+        elif norm_kind(expr) or (smooth and (smooth.elementwise or expr.size == 1)):
             if not np.all(weight > 0):
                 decline(expr, "has a zero weight")
             name = norm_kind(expr) or kind.__name__

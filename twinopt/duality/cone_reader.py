@@ -19,7 +19,7 @@ from cvxpy.atoms.elementwise.elementwise import Elementwise
 from twinopt.blocks.affine import Affine, Coefficient, Map, Root, selection_matrix
 from twinopt.blocks.attributes import attributes_of
 from twinopt.blocks.expressions import decline, norm_kind
-from twinopt.blocks.program import Curve
+from twinopt.blocks.losses import Curve
 from twinopt.blocks.reader import Reader
 from twinopt.duality.atoms import atom_name
 from twinopt.kernels.functions import dense

@@ -4,13 +4,14 @@ import cvxpy as cp
 import numpy as np
 
 from twinopt.blocks.affine import Coefficient, at, equals, is_scalar, selection_matrix
-from twinopt.blocks.program import Curve, Loss
+from twinopt.blocks.losses import Curve, Loss
+from twinopt.blocks.smooth import SMOOTH
 from twinopt.duality.atoms import SETTINGS, Conjugate, Price, Rules, atom_name, has_rule
 from twinopt.duality.cone_reader import Argument, Nested, Semidefinite, shaped
 from twinopt.duality.lagrangian import Block, Lagrangian, flat, total, unused
 
 # The curves whose argument can be had from their multiplier; see `Conjugate.argument`.
-INVERTIBLE = ("norm2", "entr", "log", "psd")
+INVERTIBLE = ("norm2", "psd", *(kind for kind, loss in SMOOTH.items() if loss.invertible))
 
 
 def conjugate(lagrangian: Lagrangian, block: Block) -> Conjugate:
@@ -85,18 +86,10 @@ def _of_atom(lagrangian: Lagrangian, nested: Nested) -> Conjugate:
 
 def _of_smooth(lagrangian: Lagrangian, curve: Curve) -> Conjugate:
     a, weight = lagrangian.multiplier[curve], curve.weight
-    share = lagrangian.times(1 / weight, a)
-
-    def summed(entries: cp.Expression) -> cp.Expression:
-        return lagrangian.weighted_sum(weight, entries)
-
-    limit = lagrangian.numbers.constant(weight)
-    if curve.kind == "logistic":
-        return Conjugate([summed(cp.entr(share)), summed(cp.entr(1 - share))], [a >= 0, a <= limit])
-    if curve.kind == "exp":
-        return Conjugate([summed(cp.entr(share)), cp.sum(a)], [a >= 0])
-    if curve.kind == "log_sum_exp":
-        return Conjugate([summed(cp.entr(share))], [a >= 0, cp.sum(a) == limit])
-    if curve.kind == "entr":
-        return Conjugate([-summed(cp.exp(share - 1))], [], lambda _: cp.exp(share - 1))
-    return Conjugate([summed(1 + cp.log(-share))], [], lambda _: cp.inv_pos(-share))
+    smooth, share = SMOOTH[curve.kind], lagrangian.times(1 / weight, a)
+    gains = [
+        cp.sum(a) if gain is share else lagrangian.weighted_sum(weight, gain)
+        for gain in smooth.gains(share)
+    ]
+    argument = (lambda _: smooth.argument(share)) if smooth.invertible else None
+    return Conjugate(gains, smooth.domain(a, lagrangian.numbers.constant(weight)), argument)

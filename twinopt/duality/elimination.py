@@ -17,7 +17,8 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from twinopt.blocks.affine import Coefficient, equals, filled, is_scalar
 from twinopt.blocks.expressions import decline
-from twinopt.blocks.program import Curve, Evaluator, Loss, Program
+from twinopt.blocks.losses import Curve, Loss
+from twinopt.blocks.program import Evaluator, Program
 from twinopt.duality.cone_reader import Argument, Semidefinite, is_symmetric, shaped
 from twinopt.duality.conjugates import INVERTIBLE, conjugate
 from twinopt.duality.curvature import Inverse

@@ -10,7 +10,8 @@ import scipy.sparse as sp
 
 from twinopt.blocks.affine import Affine, Coefficient, Map, Sided, equals, filled, is_scalar
 from twinopt.blocks.expressions import decline
-from twinopt.blocks.program import Bound, Curve, Loss, Program
+from twinopt.blocks.losses import Curve, Loss
+from twinopt.blocks.program import Bound, Program
 from twinopt.duality.atoms import SYMMETRIC, atom_name
 from twinopt.duality.cone_reader import Argument, Nested, Semidefinite, shaped
 from twinopt.duality.curvature import Inverse

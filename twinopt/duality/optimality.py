@@ -6,19 +6,13 @@ import cvxpy as cp
 import numpy as np
 
 from twinopt.blocks.affine import Affine, equals
-from twinopt.blocks.program import Loss, Program
+from twinopt.blocks.losses import Loss
+from twinopt.blocks.program import Program
+from twinopt.blocks.smooth import SMOOTH
 from twinopt.duality.cone_reader import Argument, Semidefinite, is_symmetric, shaped
 from twinopt.duality.conjugates import conjugate
 from twinopt.duality.elimination import Elimination
 from twinopt.duality.lagrangian import Block, Lagrangian, Numbers, flat, total
-
-_SLOPES = {
-    "logistic": lambda u: 1 / (1 + cp.exp(-u)),
-    "exp": cp.exp,
-    "log_sum_exp": lambda u: cp.exp(u) / cp.sum(cp.exp(u)),
-    "entr": lambda u: 1 + cp.log(u),
-    "log": lambda u: -1 / u,
-}
 
 
 def _in_reading_order(lagrangian: Lagrangian) -> list[Block]:
@@ -92,13 +86,13 @@ class Conditions:
 
     @staticmethod
     def _is_smooth(block: Block) -> bool:
-        return block.is_square if isinstance(block, Loss) else block.kind in _SLOPES
+        return block.is_square if isinstance(block, Loss) else block.kind in SMOOTH
 
     def _slope(self, block: Block) -> cp.Expression:
         u = self.lagrangian.argument(block)
         if isinstance(block, Loss):
             return self.lagrangian.times(1 / block.softness, u)
-        return self.lagrangian.times(block.weight, _SLOPES[block.kind](u))
+        return self.lagrangian.times(block.weight, SMOOTH[block.kind].slope(u))
 
     def _priced(self, block: Block) -> cp.Expression:
         """Without the atoms in it, which their own multipliers price."""

@@ -1,35 +1,18 @@
 """What one sample adds to a solved problem's objective, read from the problem's block form."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from twinopt.blocks import Program, read
 from twinopt.blocks.affine import Affine
-from twinopt.blocks.program import Curve, Evaluator, Loss
+from twinopt.blocks.losses import Curve, Loss, loss_value
+from twinopt.blocks.program import Evaluator
 from twinopt.errors import FormulationError, NotBlockForm
 from twinopt.families.samples import UNLABELLED
 from twinopt.families.subproblem import Solution, Subproblem
 from twinopt.families.workspace import Workspace
-
-
-def _piecewise(lower: float, upper: float, softness: float, u: np.ndarray) -> np.ndarray:
-    """As defined in `twinopt.blocks.program`."""
-    multiplier = np.clip(u / softness if softness else np.copysign(np.inf, u), lower, upper)
-    return multiplier * (u - softness / 2 * multiplier)
-
-
-def _logistic(weight: float, u: np.ndarray) -> np.ndarray:
-    return weight * np.logaddexp(0, u)
-
-
-def _exp(weight: float, u: np.ndarray) -> np.ndarray:
-    return weight * np.exp(np.minimum(u, 700))  # stays finite
-
-
-_SMOOTH = {"logistic": _logistic, "exp": _exp}
 
 
 class ClassLoss(NamedTuple):
@@ -38,10 +21,11 @@ class ClassLoss(NamedTuple):
     code: int
     scale: float
     offset: float
-    loss: Callable[[np.ndarray], np.ndarray]
+    loss: Callable[..., np.ndarray]
+    terms: tuple[float, ...]
 
     def __call__(self, plane_values: np.ndarray) -> np.ndarray:
-        return self.loss(self.scale * plane_values + self.offset)
+        return self.loss(self.scale * plane_values + self.offset, *self.terms)
 
 
 def refuse(problem: Subproblem, reason: str) -> NoReturn:
@@ -100,12 +84,12 @@ def _by_class(
     weights = data.weights[rows] / np.bincount(rows)[rows]  # a weight may have repeated its row
     formula: Callable[..., np.ndarray]
     if isinstance(block, Loss):
-        formula = _piecewise
+        formula = loss_value
         terms = [block.lower / weights, block.upper / weights, block.softness * weights]
         if ((terms[2] == 0) & np.isinf(terms[1] - terms[0])).any():
             refuse(problem, "puts a hard constraint on samples")
-    elif block.kind in _SMOOTH and block.within is None:
-        formula, terms = _SMOOTH[block.kind], [block.weight / weights]
+    elif block.smooth and block.smooth.elementwise and block.smooth.sign > 0 and not block.within:
+        formula, terms = block.smooth.value, [block.weight / weights]
     else:
         refuse(problem, f"has samples inside a {block.kind} term")
     table, codes = np.column_stack(np.broadcast_arrays(scale, offset, *terms)), data.codes[rows]
@@ -115,5 +99,5 @@ def _by_class(
         whole_class = code != UNLABELLED and np.isin(data.rows_of(code), rows).all()
         if not (whole_class and np.allclose(own, own[0], rtol=1e-9, atol=0)):
             refuse(problem, "treats the samples of one class differently")
-        losses.append(ClassLoss(int(code), own[0, 0], own[0, 1], partial(formula, *own[0, 2:])))
+        losses.append(ClassLoss(int(code), own[0, 0], own[0, 1], formula, tuple(own[0, 2:])))
     return losses

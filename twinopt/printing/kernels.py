@@ -12,7 +12,7 @@ import cvxpy as cp
 
 from twinopt.blocks.affine import Map, Sided, is_scalar
 from twinopt.blocks.features import Features
-from twinopt.blocks.program import Loss
+from twinopt.blocks.losses import Loss
 from twinopt.duality.derive import LagrangeDual
 from twinopt.duality.elimination import Curvature, Elimination
 from twinopt.duality.lagrangian import Block

@@ -11,7 +11,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from twinopt.blocks.affine import Affine, Coefficient, Map, Root, filled, is_scalar
 from twinopt.blocks.expressions import REARRANGEMENTS, origins, spread
-from twinopt.blocks.program import Loss, Program
+from twinopt.blocks.losses import Loss
+from twinopt.blocks.program import Program
 from twinopt.duality.cone_reader import ConeReader, Nested
 from twinopt.duality.curvature import Inverse
 from twinopt.duality.elimination import Curvature

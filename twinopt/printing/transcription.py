@@ -18,6 +18,7 @@ from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.atoms.quad_form import QuadForm
 
 from twinopt.blocks.expressions import origins
+from twinopt.blocks.smooth import SMOOTH
 from twinopt.duality.atoms import atom_name
 from twinopt.printing import algebra
 from twinopt.printing.algebra import closed, entrywise, fenced, flattened, printed, product, raised
@@ -223,13 +224,10 @@ class Transcriber(Notation):
     def _entrywise(self, expr: cp.Expression, name: str) -> Formula:
         """A function whose value is a scalar or a vector."""
         ndim = rank(expr.shape)
-        if name not in ("logistic", "log_sum_exp") or getattr(expr, "axis", None) is not None:
-            return self._function(expr, name, ndim)
-        inner = self.entries(expr.args[0])
-        powers = applied(r"\exp", [inner], min(rank(expr.args[0].shape), 1))
-        if name == "logistic":
-            return applied(r"\log", [(ONES_VECTOR if ndim else ONE) + powers], ndim)
-        return applied(r"\log", [algebra.summed(powers, self.count(expr.args[0].size))], 0)
+        smooth = SMOOTH.get(name) if getattr(expr, "axis", None) is None else None
+        if smooth and (written := smooth.printed(expr.args[0])) is not None:
+            return self.entries(written)
+        return self._function(expr, name, ndim)
 
     def _function(self, expr: cp.Expression, name: str, ndim: int) -> Formula:
         parts = [self.expression(arg) for arg in expr.args]
