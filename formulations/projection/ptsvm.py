@@ -5,7 +5,7 @@ from typing import Any
 import cvxpy as cp
 
 from twinopt import Samples
-from twinopt.formulations.centred_axis import CentredAxis
+from twinopt.formulations.projection.centred_axis import CentredAxis
 
 
 class PTSVM(CentredAxis):

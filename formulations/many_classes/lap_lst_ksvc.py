@@ -5,7 +5,7 @@ from typing import Literal
 import cvxpy as cp
 
 from twinopt import Inverse, NonNegative, Positive, Samples, WithGraph
-from twinopt.formulations.lst_ksvc import LSTKSVC
+from twinopt.formulations.many_classes.lst_ksvc import LSTKSVC
 
 
 class LapLSTKSVC(WithGraph, LSTKSVC):

@@ -5,7 +5,7 @@ from typing import ClassVar
 import cvxpy as cp
 
 from twinopt import Inverse, NonNegative, Samples
-from twinopt.formulations.mbsvm import MBSVM
+from twinopt.formulations.many_classes.mbsvm import MBSVM
 
 
 class ModifiedMBSVM(MBSVM):

@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from twinopt import Inverse, NonNegative, Positive, Samples, TwinClassifier
-from twinopt.formulations.corrected_hinge import CorrectedHinge
+from twinopt.formulations.privileged.corrected_hinge import CorrectedHinge
 
 
 class TwinSVMPlus(CorrectedHinge, TwinClassifier):

@@ -1,7 +1,7 @@
 """The original twin SVM."""
 
 from twinopt import NonNegative
-from twinopt.formulations.tbsvm import TBSVM
+from twinopt.formulations.twin.tbsvm import TBSVM
 
 
 class TWSVM(TBSVM):

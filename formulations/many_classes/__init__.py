@@ -1,0 +1,1 @@
+"""Twin SVMs that were made for many classes."""

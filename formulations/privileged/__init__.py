@@ -1,0 +1,1 @@
+"""SVMs with privileged information."""

@@ -1,0 +1,1 @@
+"""Twin SVMs that find an axis for each class."""

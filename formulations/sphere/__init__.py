@@ -1,0 +1,1 @@
+"""Twin SVMs that find a sphere for each class."""

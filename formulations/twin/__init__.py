@@ -1,0 +1,1 @@
+"""Twin SVMs for two classes."""
