@@ -18,8 +18,10 @@ from benchmarks.hand_duals import FACTORS, MODELS, SPELLINGS, Relation
 from twinopt.checking.report import Finding
 from twinopt.checking.trees import summands
 from twinopt.checking.wording import named
+from twinopt.data.examples import example_data
 from twinopt.verification import Verification
-from twinopt.verification.cases import Subject, draw_cases
+from twinopt.verification.cases import MadeUp
+from twinopt.verification.subject import Subject
 
 RESULTS = Path(__file__).parent / "results" / "slips.json"
 
@@ -40,10 +42,9 @@ def _slips_of(name: str, part: Any, model: Any) -> list[str]:
 
 def planted() -> Iterator[Any]:
     """Models with one slip each. Every one of them changes the problem."""
-    X, y = np.random.default_rng(0).normal(size=(9, 3)), np.arange(9) % 3
     for model in MODELS:
-        star = {"X_star": X[:, :1]} if model.uses_privileged else {}
-        problem = model().problems(X, y, **star)[0]
+        data = example_data(model(), np.random.default_rng(0), [3, 3, 3])
+        problem = model().problems(**data)[0]
         for name, part in problem.model.parts(*problem.arguments).items():
             for slip in _slips_of(name, part, model):
                 if (model.__name__, name, slip) not in _HARMLESS:
@@ -121,7 +122,7 @@ def alarms() -> dict[str, Any]:
         totals["optimum only"] += result.optimum_only
         false_alarms += [name] * (not result.ok)
         print(name, result.cases, result.optimum_only, "" if result.ok else result, flush=True)
-        for case in draw_cases(subject, 14, 1000 + seed):
+        for case in MadeUp(subject, 1000 + seed).small(14):
             totals["single checks"] += 1
             if twinopt.check_dual(*subject.problems(case)[0]).verdict == "wrong":
                 single_alarms.append(name)

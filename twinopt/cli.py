@@ -62,7 +62,7 @@ def _module(path: Path) -> ModuleType:
 
 def load(name: str) -> Any:
     """The model that a name on the command line stands for."""
-    from twinopt.verification.cases import Subject
+    from twinopt.verification.subject import Subject
 
     file, colon, attribute = name.rpartition(":")
     if name.endswith(".py") or {"/", "\\"} & set(attribute):  # any colon is the path's, as in C:\
@@ -112,7 +112,7 @@ def _examine(name: str, effort: float, seed: int) -> Row:
         if fit := fit_real_data(model):
             found = fit.certificate
             figures = [f"{found.primal:.6g}", f"{found.dual:.6g}", f"{found.gap:.0e}"]
-            figures.append(f"{fit.accuracy:.1%}")
+            figures.append("-" if fit.score is None else f"{fit.score:.1%}")
     except Exception as error:  # one model's fault must not hide the others' results
         verdict = "fit failed" if result.ok else verdict
         details += f"\n\nOn real data, {name} raised {type(error).__name__}: {error}"
@@ -162,9 +162,9 @@ def _verify(options: argparse.Namespace) -> int:
 
 
 def _dual(options: argparse.Namespace) -> int:
-    from twinopt.verification.cases import Subject
+    from twinopt.verification.subject import Subject
 
-    derivation = twinopt.derivation(Subject(load(options.model)).base)
+    derivation = twinopt.derivation(Subject(load(options.model)).family)
     print(derivation.document() if options.document else derivation)
     return 0
 

@@ -13,7 +13,8 @@ from twinopt.data.parameters import check_parameters
 from twinopt.formulations import SVM, TBSVM, SVMPlus
 from twinopt.invariance import JitteredKernel, Rotations, Translations, VirtualSV
 from twinopt.multiclass import DAG, BinaryTree, OneVsAll
-from twinopt.verification.cases import Subject, draw_cases
+from twinopt.verification.cases import MadeUp
+from twinopt.verification.subject import Subject
 
 ROUND = 1 / 6  # one case of each kernel form
 
@@ -128,7 +129,7 @@ def test_a_model_with_no_optimum_is_not_passed():
 
 
 def test_the_cases_are_varied_and_keep_what_the_user_set():
-    cases = draw_cases(Subject(SVMPlus(C=3.0)), 42, 0)
+    cases = MadeUp(Subject(SVMPlus(C=3.0)), 0).small(42)
     Xs = [case.data["X"] for case in cases]
     assert any(X.shape[1] > len(X) for X in Xs)
     assert any(len(np.unique(X, axis=0)) < len(X) for X in Xs)
@@ -176,6 +177,6 @@ def test_the_right_term_is_blamed_where_an_equality_ties_the_terms(in_push, in_g
 
 def test_an_infinite_weight_is_admitted_and_never_drawn():
     check_parameters(SVM(C=np.inf))
-    drawn = [case.parameters["C"] for case in draw_cases(Subject(SVM(kernel="linear")), 60, 0)]
+    drawn = [case.parameters["C"] for case in MadeUp(Subject(SVM(kernel="linear")), 0).small(60)]
     assert len(set(drawn)) > 5
     assert np.isfinite(drawn).all()

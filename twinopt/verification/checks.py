@@ -11,6 +11,7 @@ from twinopt.blocks import Program
 from twinopt.checking.check import Comparison
 from twinopt.checking.report import DualReport
 from twinopt.checking.tilts import PRECISE, Compiled, size_of
+from twinopt.fitting.solving import check_plane, recovered
 from twinopt.fitting.subproblem import Subproblem
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.printing.derived import DerivedDual, derive_dual
@@ -51,16 +52,19 @@ def outcomes(problem: Subproblem) -> Iterator[Outcome]:
     check = "primal"
     try:
         check_convex(problem.primal)
-        problem.check_plane()
-        primal = Compiled(problem.primal)
-        model = problem.model
+        if (model := problem.model).has_dual:
+            check = "hand dual"
+            problem.dual  # noqa: B018 - rows that it embeds enlarge the primal's space too
+        check, statement = "primal", problem.statement
+        check_plane(statement)
+        primal = Compiled(statement.primal)
         if model.has_dual:
             check = "hand dual"
-            hand = Comparison(primal, problem.dual)
+            hand = Comparison(primal, statement.dual)
             yield Outcome(check, hand.report, hand)
             if hand.report.ok and model.has_recovery:
                 check = "recovery"
-                recover = partial(problem.recovered, settings=PRECISE)
+                recover = partial(recovered, statement, settings=PRECISE)
                 yield Outcome(check, _recovers(problem, primal, hand.dual, recover))
         check = "derived dual"
         derived = derive_dual(problem.primal)

@@ -10,7 +10,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from twinopt.verification.cases import Case, Subject
+from twinopt.data.inputs import Extra
+from twinopt.verification.subject import Case, Subject
 
 
 class _Writer:
@@ -38,6 +39,8 @@ class _Writer:
     def __call__(self, value: Any) -> str:
         if isinstance(value, np.ndarray):
             return f"np.array({self(value.tolist())})"
+        if isinstance(value, Extra):
+            return f"twinopt.Extra({self(value.rows)})"
         if isinstance(value, np.generic):
             return self(value.item())
         if isinstance(value, float) and not np.isfinite(value):
@@ -70,7 +73,7 @@ class _Writer:
 
 
 def listing(subject: Subject, case: Case) -> str:
-    write, data = _Writer(), subject.arguments(case)
+    write, data = _Writer(), case.data
     lines = [f"model = {write(subject.configured(case))}"]
     for name, values in data.items():
         lines += textwrap.wrap(f"{name} = {write(values)}", 96, subsequent_indent="    ")

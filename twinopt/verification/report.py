@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from twinopt.checking.report import Displayed, DualReport, Finding, Verdict
-from twinopt.verification.cases import Case
+from twinopt.verification.subject import Case
 
 
 @dataclass(repr=False)

@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 
 from twinopt.checking.report import DualReport
-from twinopt.data.parameters import check_parameters
-from twinopt.errors import NotSolvedError
-from twinopt.fitting.subproblem import Subproblem
 from twinopt.numerics.threads import single_threaded_blas
-from twinopt.verification.cases import Case, Subject, choices, draw_cases
+from twinopt.verification.cases import MadeUp
 from twinopt.verification.checks import Outcome, outcomes
+from twinopt.verification.drawing import choices
 from twinopt.verification.listing import listing
 from twinopt.verification.quiet import quiet
 from twinopt.verification.report import Counterexample, Verification
 from twinopt.verification.shrinking import shrink
+from twinopt.verification.subject import Case, Subject
 
 _CASES = 42
 _STEERED = 8
@@ -52,18 +51,18 @@ def verify(model: Any, effort: float = 1.0, random_state: int = 0) -> Verificati
     if not (isinstance(random_state, Integral) and random_state >= 0):
         raise ValueError(f"random_state must be an integer, 0 or more, not {random_state!r}.")
     subject = Subject(model)
-    check_parameters(subject.base)
+    subject.estimator.check_parameters()
     with single_threaded_blas, quiet():  # warnings would be about data that the user never chose
-        return _Search(subject).run(draw_cases(subject, math.ceil(_CASES * effort), random_state))
+        return _Search(subject).run(MadeUp(subject, random_state).small(math.ceil(_CASES * effort)))
 
 
 class _Search:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        name = type(subject.base).__name__
+        name = type(subject.family).__name__
         if subject.prefix:
             name = f"{type(subject.estimator).__name__}({name})"
-        self.result = Verification(name, "hand" if subject.base.has_dual else "derived")
+        self.result = Verification(name, "hand" if subject.family.has_dual else "derived")
         self.idle: dict[str, Case] = {}  # each bound, with a case in which it was not active
         self.accusations: list[tuple[Case, Outcome]] = []
         self.misled = 0
@@ -86,27 +85,20 @@ class _Search:
         suspect = [case for case, _ in self.accusations[:1]]
         for case in suspect or [self.idle[bound] for bound in self.result.unexercised[:1]]:
             for name, hint in self.subject.hints().items():
-                values = choices(hint, getattr(self.subject.base, name))
+                values = choices(hint, getattr(self.subject.family, name))
                 numbers = [value for value in values if isinstance(value, float)]
                 for extreme in (min, max) if numbers else ():
                     if suspect or self.result.unexercised:
-                        yield replace(case, parameters=case.parameters | {name: extreme(numbers)})
-
-    def _problems(self, case: Case) -> list[Subproblem] | str:
-        """The sub-problems, or why the model has none for this case."""
-        try:
-            return self.subject.problems(case) or "the fit has no sub-problem."
-        except (ValueError, NotSolvedError) as error:
-            return f"the model refused the data. {error}"
+                        yield case.with_parameters(**{name: extreme(numbers)})
 
     def _first_failure(self, cases: Iterator[Case]) -> tuple[Case, Outcome] | None:
         for case in cases:
             self.result.cases += 1
-            if isinstance(problems := self._problems(case), str):
-                self.result.undecided[problems] += 1
+            if isinstance(posed := self.subject.posed(case), str):
+                self.result.undecided[posed] += 1
                 continue
-            case = replace(case, position=case.position % len(problems))
-            for outcome in outcomes(problems[case.position]):
+            case, problem = posed
+            for outcome in outcomes(problem):
                 if outcome.report.verdict != "wrong":
                     self._record(case, outcome)
                 elif outcome.comparison and outcome.comparison.accused:
@@ -138,14 +130,15 @@ class _Search:
         found = {id(case): failure}
 
         def failing(smaller: Case) -> Case | None:
-            if isinstance(problems := self._problems(smaller), str):
-                return None
-            first = smaller.position % len(problems)
-            moved = len(set(smaller.data["y"])) < len(set(case.data["y"]))
-            for position in dict.fromkeys([first, *range(min(len(problems), 2) * moved)]):
-                same = (o for o in outcomes(problems[position]) if o.check == failure.check)
+            moved = self.subject.groups(smaller).max() < self.subject.groups(case).max()
+            for position in dict.fromkeys([smaller.position, *range(2 * moved)]):
+                if isinstance(
+                    posed := self.subject.posed(replace(smaller, position=position)), str
+                ):
+                    return None
+                same = (o for o in outcomes(posed[1]) if o.check == failure.check)
                 if (outcome := next(same, None)) and _alike(outcome, failure):
-                    smaller = replace(smaller, position=position)
+                    smaller = posed[0]
                     found[id(smaller)] = outcome
                     return smaller
             return None

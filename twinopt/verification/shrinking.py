@@ -8,63 +8,68 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from sklearn.utils import _safe_indexing
 
-from twinopt.verification.cases import Case, Subject
+from twinopt.data.inputs import Extra
+from twinopt.verification.subject import Case, Subject
 
 _MOST_TRIES = 90
+_FEW_ROWS = 24
 
 
 def shrink(subject: Subject, case: Case, failing: Callable[[Case], Case | None]) -> list[Case]:
     """Ever smaller failing cases. `failing` may move the case to another of its sub-problems."""
     path, tries = [case], 0
     for moves in (_other_classes, _rows, _columns, _settings, _rows, _rounded):
-        start = 0
-        while tries < _MOST_TRIES and start < len(options := list(moves(subject, path[-1]))):
+        start, options = 0, list(moves(subject, path[-1]))
+        while tries < _MOST_TRIES and start < len(options):
             tries += 1
             if smaller := failing(options[start]):
                 path.append(smaller)
+                options = list(moves(subject, smaller))
             else:
                 start += 1
     return path
 
 
-def _keeping(case: Case, rows: np.ndarray) -> Case:
-    return replace(case, data={name: values[rows] for name, values in case.data.items()})
-
-
 def _other_classes(subject: Subject, case: Case) -> Iterator[Case]:
-    y = case.data["y"]
-    if len(classes := np.unique(y)) > 2:
-        yield from (_keeping(case, y != label) for label in classes[::-1])
+    if (last := (groups := subject.groups(case)).max()) > 1:
+        yield from (subject.taken(case, np.flatnonzero(groups != k)) for k in range(last, -1, -1))
 
 
 def _rows(subject: Subject, case: Case) -> Iterator[Case]:
-    for row in range(len(case)):
-        smaller = _keeping(case, np.arange(len(case)) != row)
-        if smaller.data["y"].max() > smaller.data["y"].min():
-            yield smaller
+    """One at a time, or from a large case every second, fourth or eighth."""
+    rows = np.arange(len(case))
+    for step in (2, 4, 8) if len(case) > _FEW_ROWS else [len(case)] * (len(case) > 1):
+        yield from (subject.taken(case, rows[rows % step != first]) for first in range(step))
 
 
 def _columns(subject: Subject, case: Case) -> Iterator[Case]:
     X = case.data["X"]
-    if not subject.width and X.shape[1] > 1:
-        half = X.shape[1] // 2
-        yield from (replace(case, data=case.data | {"X": x}) for x in (X[:, :half], X[:, half:]))
+    if not subject.width and X.ndim == 2 and X.shape[1] > 1 and "X" not in subject.pairwise(case):
+        for half in np.array_split(np.arange(X.shape[1]), 2):
+            extra = {
+                name: Extra(_safe_indexing(case.data[name].rows, half, axis=1))
+                for name in case.data.keys() & subject.family.extra_rows
+            }
+            yield case.with_data(X=_safe_indexing(X, half, axis=1), **extra)
 
 
 def _settings(subject: Subject, case: Case) -> Iterator[Case]:
     if "sample_weight" in case.data:
-        yield replace(case, data={k: v for k, v in case.data.items() if k != "sample_weight"})
+        yield case.with_data(sample_weight=None)
     if case.parameters.get("kernel", "linear") != "linear":
         forms = {"kernel_form", "degree", "coef0", "n_components"}
         others = {name: value for name, value in case.parameters.items() if name not in forms}
         yield replace(case, parameters=others | {"kernel": "linear"})
     for name, value in case.parameters.items():
-        if name in subject.hints() and value != (default := getattr(subject.base, name)):
-            yield replace(case, parameters=case.parameters | {name: default})
+        if name in subject.hints() and value != (default := getattr(subject.family, name)):
+            yield case.with_parameters(**{name: default})
 
 
 def _rounded(subject: Subject, case: Case) -> Iterator[Case]:
-    for name in ("X", "X_star"):
-        if name in case.data and (case.data[name] % 1 > 0).any():
-            yield replace(case, data=case.data | {name: np.round(case.data[name]) + 0.0})
+    """Tables of features only: a value per row may have a range that rounding would leave."""
+    for name in sorted({view.source for view in subject.views(case)} - subject.pairwise(case)):
+        table = case.data.get(name)
+        if isinstance(table, np.ndarray) and table.dtype == float and (table % 1 > 0).any():
+            yield case.with_data(**{name: np.round(table) + 0.0})
