@@ -136,8 +136,10 @@ def test_a_run_in_which_everything_failed_still_displays(datasets):
     [
         ({"models": [SVC()]}, "models must be a dict"),
         ({"models": {}}, "models is empty"),
-        ({"models": {"svc": SVC}}, "'svc' must be an instance of a classifier"),
-        ({"models": {"svr": SVR()}}, "'svr' must be an instance of a classifier"),
+        ({"models": {"svc": SVC}}, "'svc' must be an instance of an estimator"),
+        ({"models": {"svr": SVR(), "svc": SVC()}}, "own scores do not compare"),
+        ({"datasets": {"d": (np.eye(3), [0.5, 1, 2])}}, "'d': Unknown label type"),
+        ({"datasets": {"d": Dataset(np.eye(3))}}, "'d': it has no y, which model 'svc' needs"),
         ({"datasets": {"d": np.eye(3)}}, "'d': expected a pair"),
         ({"datasets": {"d": (np.eye(3), [0, 1])}}, "'d': X has 3 rows, but y has 2"),
         ({"grids": {"C": [1]}}, "not among the models"),

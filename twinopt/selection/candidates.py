@@ -99,7 +99,7 @@ def has_callbacks(estimator: Any) -> bool:
 
 def is_built_in(code: Any) -> bool:
     """Whether twinopt defines this very class or function, or it is a mixin of scikit-learn's."""
-    return code.__module__.startswith(("twinopt.", "sklearn.base"))
+    return str(getattr(code, "__module__", "")).startswith(("twinopt.", "sklearn.base"))
 
 
 def _replaces_only_hooks(cls: type) -> bool:

@@ -1,7 +1,8 @@
-"""Get a data set's weights, privileged features and groups to the model's parts that use them."""
+"""Get a data set's weights, groups and declared data to the model's parts that use them."""
 
 import inspect
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sklearn.ensemble import StackingClassifier
@@ -9,10 +10,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from twinopt.selection.grouping import GroupsApart
+from twinopt.data.inputs import Extra
+from twinopt.fitting.estimator import Declared
 from twinopt.selection.parts import GRIDS, estimators_in, predictors_in
 
 _FOLDS = 5  # what scikit-learn makes of cv=None
+
+#: From a part's own `cv`, one that keeps groups apart.
+Folds = Callable[[Any], Any]
 
 
 class Delivery(NamedTuple):
@@ -30,14 +35,25 @@ def is_weighted_throughout(model: Any) -> bool:
     return all(id(part) in covered for part in parts if predictors_in(part) == [part])
 
 
+def kept_whole(rows: Any) -> tuple[Any]:
+    """Extra rows in a tuple, which folds do not slice and a pipeline can transform."""
+    if isinstance(rows, tuple) and len(rows) == 1:
+        return rows
+    return (rows.rows if isinstance(rows, Extra) else rows,)
+
+
 def _takes(model: Any, name: str) -> bool:
-    """Whether any part of the model uses "sample_weight" or "X_star"."""
     return any(_uses(part, name) for part in predictors_in(model))
 
 
 def _uses(part: Any, name: str) -> bool:
     if name == "X_star":
         return bool(getattr(part, "uses_privileged", False))
+    if name != "sample_weight":
+        names = (
+            (*part.family.per_row, *part.family.extra_rows) if isinstance(part, Declared) else ()
+        )
+        return name in names or has_fit_parameter(part, name)
     return has_fit_parameter(part, name) or (_takes_any(part) and predictors_in(part) == [part])
 
 
@@ -46,12 +62,21 @@ def _takes_any(model: Any) -> bool:
     return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
 
-def deliver(model: Any, given: dict[str, Any], groups: Any, random_state: int) -> Delivery:
-    """Also makes every cross-validation inside the model, which it changes, keep groups apart."""
+def deliver(
+    model: Any, per_row: dict[str, Any], extra_rows: dict[str, Any], groups: Any, folds: Folds
+) -> Delivery:
+    """It changes the model: inner folds keep groups apart, and pipelines transform extra rows."""
+    given = per_row | {name: kept_whole(v) for name, v in extra_rows.items() if v is not None}
     wanted = {name: v for name, v in given.items() if v is not None and _takes(model, name)}
     keywords = {name: _keyword(model, name) for name in wanted}
+    for pipeline in [part for _, part in estimators_in(model) if isinstance(part, Pipeline)]:
+        if len(pipeline) > 1 and (
+            names := [n for n in extra_rows.keys() & wanted if _takes(pipeline, n)]
+        ):
+            pipeline.set_params(transform_input=sorted({*names, *(pipeline.transform_input or ())}))
+            keywords |= dict.fromkeys(names)  # which works only with routing
     holders = [] if groups is None else [p for _, p in estimators_in(model) if _splits(p)]
-    splitting = [part for part in holders if _keep_groups_apart(part, random_state)]
+    splitting = [part for part in holders if _keep_groups_apart(part, folds)]
     if splitting:
         wanted["groups"] = groups
         keywords["groups"] = _keyword_of_groups(model) if len(splitting) == 1 else None
@@ -59,19 +84,19 @@ def deliver(model: Any, given: dict[str, Any], groups: Any, random_state: int) -
     if None not in keywords.values():
         return Delivery({str(keywords[name]): value for name, value in wanted.items()}, False)
 
-    # Under an alias, scorers and transformers neither get an argument nor must decline it.
-    aliases = {name: name if name == "groups" else f"training_{name}" for name in wanted}
+    # Under an alias, scorers and transformers neither get the weights nor must decline them.
+    aliases = {name: "training_weight" if name == "sample_weight" else name for name in wanted}
     for part in [*predictors_in(model), *splitting]:
         for name, alias in aliases.items():
-            if has_fit_parameter(part, name) and (name != "X_star" or _uses(part, name)):
-                part.set_fit_request(**{name: alias})
+            if has_fit_parameter(part, name):
+                part.set_fit_request(**{name: _uses(part, name) and (alias == name or alias)})
     return Delivery({aliases[name]: value for name, value in wanted.items()}, True)
 
 
-def _keep_groups_apart(part: Any, random_state: int) -> bool:
+def _keep_groups_apart(part: Any, folds: Folds) -> bool:
     """Give it folds of whole groups, unless it has no way to pass groups to them."""
     cv = part.cv
-    part.set_params(cv=GroupsApart(_FOLDS if cv is None else cv, random_state))
+    part.set_params(cv=folds(_FOLDS if cv is None else cv))
     if _takes_groups(part) or get_routing_for_object(part).consumes("fit", ["groups"]):
         return True
     part.set_params(cv=cv)
@@ -100,7 +125,7 @@ def _keyword(model: Any, name: str) -> str | None:
         return (keyword := _keyword(last, name)) and f"{step}__{keyword}"
     if _is_search(model) and hasattr(model, "estimator"):
         return _keyword(model.estimator, name)
-    if not _takes_any(model):
+    if isinstance(model, Declared) or not _takes_any(model):
         return name  # If it lacks the parameter, `fit` says so.
     if not isinstance(get_routing_for_object(model), MetadataRouter):
         return name

@@ -2,13 +2,15 @@
 
 import time
 import warnings
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
 from numbers import Real
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import ParameterGrid, cross_validate
 from sklearn.pipeline import Pipeline
@@ -17,6 +19,7 @@ from twinopt.fitting.tracing import exact_key
 from twinopt.runs.failures import described
 from twinopt.selection.candidates import Parameters, configured, final_step
 from twinopt.selection.delivery import Delivery, deliver
+from twinopt.selection.grouping import GroupsApart, are_classes
 from twinopt.selection.parts import is_estimator, predictors_in
 from twinopt.selection.scaling import with_scaling
 from twinopt.selection.search import GridSearch
@@ -45,14 +48,18 @@ def evaluate(
     sample_weight: Any,
     groups: Any,
     random_state: int,
+    per_row: Mapping[str, Any] = MappingProxyType({}),
+    extra_rows: Mapping[str, Any] = MappingProxyType({}),
 ) -> list[dict[str, Any]]:
     """Choose the best of `grid` on the tuning splits; return a record for each scoring split."""
+    given = {"sample_weight": sample_weight, "X_star": X_star, **per_row}
+    stratified = is_classifier(model) and are_classes(y)
+    folds = partial(GroupsApart, random_state=random_state, stratified=stratified)
 
     def prepared(parameters: Parameters) -> tuple[Pipeline, Delivery]:
         pipeline = with_scaling(configured(model, parameters), scale, X)
-        given = {"sample_weight": sample_weight, "X_star": X_star}
         with config_context(enable_metadata_routing=True):  # which requests need
-            return pipeline, deliver(pipeline, given, groups, random_state)
+            return pipeline, deliver(pipeline, given, dict(extra_rows), groups, folds)
 
     if scoring == "accuracy" and any(
         getattr(p, "semi_supervised", 0) for p in predictors_in(model)

@@ -64,17 +64,18 @@ def fitted_to(estimator: Any, part: Part) -> Any:
     return estimator
 
 
-def _length(data: Any) -> int | None:
+def length(data: Any) -> int | None:
+    """How many rows scikit-learn would find in it, if any."""
     if hasattr(data, "shape"):
         return (data.shape or (None,))[0]
     if isinstance(data, Sized):
         return len(data)
-    return _length(np.asarray(data)) if hasattr(data, "__array__") else None
+    return length(np.asarray(data)) if hasattr(data, "__array__") else None
 
 
 def _rows(data: Any, rows: np.ndarray, size: int | None) -> Any:
     """Those rows of an argument that has one entry per sample; any other as it is."""
-    if _length(data) != size:
+    if length(data) != size:
         return data
     if type(data) is np.ndarray:  # scikit-learn's checks cost more than the slice
         return data[rows]
@@ -93,7 +94,7 @@ class Fold:
         fit_params: Parameters,
         score_params: Parameters,
     ) -> None:
-        size, pairwise = _length(X), get_tags(estimator).input_tags.pairwise
+        size, pairwise = length(X), get_tags(estimator).input_tags.pairwise
         if pairwise and getattr(X, "shape", None) != (size, size):
             raise ValueError("A precomputed kernel must be a square array.")
         self.rows, test = map(np.asarray, split)

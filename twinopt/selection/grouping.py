@@ -7,23 +7,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.utils.multiclass import type_of_target
+
+
+def are_classes(y: Any) -> bool:
+    """Whether folds can be stratified by it."""
+    return y is not None and type_of_target(y) in ("binary", "multiclass")
 
 
 class GroupsApart(BaseCrossValidator):
-    """A number of stratified folds of whole groups; or a splitter, refused if it divides one."""
+    """A number of folds of whole groups; or a splitter, refused if it divides one."""
 
     __metadata_request__split = {"groups": True}  # noqa: RUF012 - scikit-learn's protocol
 
-    def __init__(self, cv: Any, random_state: int) -> None:
-        self.cv, self.random_state = cv, random_state
+    def __init__(self, cv: Any, random_state: int, stratified: bool) -> None:
+        self.cv, self.random_state, self.stratified = cv, random_state, stratified
 
     def _splitter(self, groups: Any) -> Any:
         if not isinstance(self.cv, Integral):
             return check_cv(self.cv)
         if (count := len(set(_codes(groups)))) < 2:
             raise ValueError("Folds that keep groups apart need two groups or more to divide.")
-        folds = min(int(self.cv), count)
-        return StratifiedGroupKFold(folds, shuffle=True, random_state=self.random_state)
+        kind = StratifiedGroupKFold if self.stratified else GroupKFold
+        return kind(min(int(self.cv), count), shuffle=True, random_state=self.random_state)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         if groups is None and isinstance(self.cv, Integral):

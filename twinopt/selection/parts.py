@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from twinopt.fitting.family import Family
+
 #: The parameters in which a search keeps its candidates.
 GRIDS = ("param_grid", "param_distributions")
 
@@ -25,6 +27,12 @@ def estimators_in(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     elif isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == "O"):
         for entry in value:
             yield from estimators_in(entry, path)
+
+
+def declared_in(value: Any, kind: str) -> set[str]:
+    """The names that any family in `value` lists as its "per_row" or "extra_rows"."""
+    families = [part for _, part in estimators_in(value) if isinstance(part, Family)]
+    return {name for family in families for name in getattr(family, kind)}
 
 
 def predictors_in(model: Any) -> list[Any]:

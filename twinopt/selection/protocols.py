@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Literal
 
-import numpy as np
 from joblib import delayed
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import ParameterGrid, StratifiedKFold
+from sklearn.model_selection import KFold, ParameterGrid, StratifiedKFold
+from sklearn.utils import get_tags
+from sklearn.utils.multiclass import check_classification_targets
 
 from twinopt.runs.cells import run_cells
 from twinopt.selection.candidates import configured
@@ -18,7 +19,7 @@ from twinopt.selection.comparison import Comparison
 from twinopt.selection.dataset import Dataset
 from twinopt.selection.delivery import is_weighted_throughout
 from twinopt.selection.evaluation import Grid, Splits, by_structure, evaluate
-from twinopt.selection.grouping import GroupsApart
+from twinopt.selection.grouping import GroupsApart, are_classes
 
 
 def compare(
@@ -30,7 +31,7 @@ def compare(
     cv: Any = 10,
     inner_cv: Any = 5,
     scale: bool | BaseEstimator = True,
-    scoring: Any = "accuracy",
+    scoring: Any = None,
     random_state: int = 0,
     folder: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
@@ -40,10 +41,10 @@ def compare(
 
     Parameters
     ----------
-    models : mapping of str to classifier
-        twinopt models, or any other scikit-learn classifiers.
+    models : mapping of str to estimator
+        twinopt models, or any other scikit-learn estimators.
     datasets : mapping of str to (X, y) or Dataset
-        A `Dataset` may also carry privileged features, weights and groups.
+        A `Dataset` may also carry weights, groups and the data that models declare, or lack y.
     grids : mapping of str to parameter grid, optional
         Grids by model name, each as for ``GridSearchCV``. A model with none is not tuned.
     protocol : {"nested", "best-of-grid"}, default="nested"
@@ -51,14 +52,15 @@ def compare(
         with the best mean over the test folds themselves, as many papers do; it is optimistic.
     cv, inner_cv : int or splitter, default=10 and 5
         The folds that score, and those that tune under "nested". A number gives that many
-        shuffled, stratified folds, of whole groups if the data set has groups. A splitter that
-        divides a group is refused.
+        shuffled folds, stratified for classifiers, and of whole groups if the data set has groups.
+        A splitter that divides a group is refused.
     scale : bool or transformer, default=True
         True standardises the features within each fold, and a transformer does so in its own way.
         True keeps column names, columns that are not numbers, and a group's symmetry. Either sets
         ``scale_star`` where the model leaves it unset. A precomputed kernel is never scaled.
-    scoring : str or callable, default="accuracy"
-        One scikit-learn scorer, for tuning and for the results.
+    scoring : str or callable, optional
+        One scikit-learn scorer, for tuning and for the results. By default it is "accuracy" for
+        classifiers, "r2" for regressors, and any other model's own `score`.
     random_state : int, default=0
         Seeds the folds that are given as numbers.
     folder : path, optional
@@ -89,18 +91,22 @@ def compare(
     for argument, value in (("cv", cv), ("inner_cv", inner_cv)):
         if not (isinstance(value, Integral) or hasattr(value, "get_n_splits")):
             raise TypeError(f"{argument} must be a number of folds or a splitter, not {value!r}.")
-    nested = protocol == "nested"
+    nested, classifying = protocol == "nested", any(map(is_classifier, models.values()))
+    scoring = _usual_scoring(models) if scoring is None else scoring
 
     cells = {}
     for data_name, given in datasets.items():
         try:
             data = _as_dataset(given)
-            outer, inner = (_splitter(value, data, random_state) for value in (cv, inner_cv))
-            folds = data.splits(outer, np.arange(len(data.y)))
+            _check_targets(data.y, models)
+            stratified = classifying and are_classes(data.y)
+            outer, inner = (_splitter(v, data, random_state, stratified) for v in (cv, inner_cv))
+            folds = data.splits(outer)
             tuned = nested and any(grid for _, grid in checked.values())
             inner_folds = [data.splits(inner, train) if tuned else [] for train, _ in folds]
         except ValueError as error:
             raise ValueError(f"Data set {data_name!r}: {error}") from error
+        declared = {n: v for n in ("per_row", "extra_rows") if (v := dict(getattr(data, n)))}
         # Both protocols tune on one list of splits and score on another.
         plan: dict[int | None, tuple[Splits, Splits]] = {None: (folds, folds)}
         if nested:
@@ -123,6 +129,7 @@ def compare(
                     sample_weight=data.sample_weight,
                     groups=data.groups,
                     random_state=random_state,
+                    **declared,
                 )
 
     outcomes = run_cells(cells, folder=folder, n_jobs=n_jobs, progress=progress)
@@ -135,9 +142,28 @@ def _check_options(protocol: str, scale: Any, scoring: Any) -> None:
         raise ValueError(f"protocol must be 'nested' or 'best-of-grid', not {protocol!r}.")
     if not (isinstance(scale, bool) or hasattr(scale, "fit_transform")):
         raise TypeError(f"scale must be True, False or a transformer, not {scale!r}.")
-    if not (isinstance(scoring, str) or callable(scoring)):
+    if not (isinstance(scoring, str | None) or callable(scoring)):
         raise TypeError(f"scoring must be one scorer or its name, not {scoring!r}.")
     get_scorer(scoring)
+
+
+def _usual_scoring(models: Mapping[str, Any]) -> str | None:
+    """None stands for each model's own `score`."""
+    kinds = {name: get_tags(model).estimator_type for name, model in models.items()}
+    if len(set(kinds.values())) > 1:
+        raise ValueError(f"The models' own scores do not compare, so give `scoring`: {kinds}.")
+    usual = {"classifier": "accuracy", "regressor": "r2"}.get(next(iter(kinds.values())))
+    if not usual and (lacking := [name for name in models if not hasattr(models[name], "score")]):
+        raise TypeError(f"The models {lacking} have no `score` method, so give `scoring`.")
+    return usual
+
+
+def _check_targets(y: Any, models: Mapping[str, Any]) -> None:
+    for name, model in models.items():
+        if y is None and get_tags(model).target_tags.required:
+            raise ValueError(f"it has no y, which model {name!r} needs.")
+        if is_classifier(model):
+            check_classification_targets(y)
 
 
 def _check_names(argument: str, named: Any) -> None:
@@ -149,8 +175,8 @@ def _check_names(argument: str, named: Any) -> None:
 
 def _checked(name: str, model: Any, grid: Any) -> tuple[BaseEstimator, Grid]:
     """Return an unfitted copy of the model, and its grid as a list."""
-    if not (isinstance(model, BaseEstimator) and is_classifier(model)):
-        raise TypeError(f"Model {name!r} must be an instance of a classifier, not {model!r}.")
+    if not (isinstance(model, BaseEstimator) and hasattr(model, "fit")):
+        raise TypeError(f"Model {name!r} must be an instance of an estimator, not {model!r}.")
     try:
         points = ParameterGrid(grid or [])
         for part in points.param_grid:
@@ -165,11 +191,13 @@ def _all_take_weights(model: BaseEstimator, grid: Grid) -> bool:
     return all(is_weighted_throughout(configured(model, variant)) for variant in variants)
 
 
-def _splitter(cv: Any, data: Dataset, random_state: int) -> Any:
+def _splitter(cv: Any, data: Dataset, random_state: int, stratified: bool) -> Any:
     if data.groups is not None:
-        return GroupsApart(cv, random_state)
+        return GroupsApart(cv, random_state, stratified)
     if isinstance(cv, Integral):
-        return StratifiedKFold(cv, shuffle=True, random_state=random_state)
+        return (StratifiedKFold if stratified else KFold)(
+            cv, shuffle=True, random_state=random_state
+        )
     return cv
 
 

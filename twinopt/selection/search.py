@@ -13,7 +13,9 @@ from sklearn.utils import indexable
 
 from twinopt.fitting.estimator import all_or_nothing
 from twinopt.selection.candidates import Parameters, configured, has_callbacks
-from twinopt.selection.folds import Scoring, fitted_to
+from twinopt.selection.delivery import kept_whole
+from twinopt.selection.folds import Scoring, fitted_to, length
+from twinopt.selection.parts import declared_in
 from twinopt.selection.results import results_table
 from twinopt.selection.trials import Trials
 
@@ -65,7 +67,8 @@ class GridSearch(GridSearchCV):
             As for the estimator.
         **params
             `groups` for the splitter, and arguments of the estimator's `fit`, such as
-            `sample_weight` and `X_star`. They are routed and sliced as by `GridSearchCV`.
+            `sample_weight` and the data that a model declares. They are routed and sliced as by
+            `GridSearchCV`, but a model's `extra_rows` are never sliced.
         """
         if has_callbacks(self):  # which watch each fit from its start, so nothing can be shared
             if self.folder is not None:
@@ -86,6 +89,12 @@ class GridSearch(GridSearchCV):
         if not (splits and candidates):
             raise ValueError("No fits were performed: there are no folds, or no candidates.")
 
+        extra = declared_in([self.estimator, self.param_grid], "extra_rows")
+        sizes = {length(X), *(len(train) for train, _ in splits)}
+        for name, rows in fit_params.items():
+            # At such a length, a fold or the model would take them for a value per row.
+            if name.split("__")[-1] in extra and length(rows) in sizes:
+                fit_params[name] = kept_whole(rows)
         data = (X, y, fit_params, dict(routed.scorer.score))
         trials = Trials(self.estimator, candidates, splits, scoring, data)
         trials.run(self.folder, self.n_jobs, progress=self.verbose > 0)

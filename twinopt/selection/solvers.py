@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.pipeline import Pipeline
 
 from twinopt.errors import FormulationError, NotSolvedError, TooLargeError
 from twinopt.fitting.family import Family
@@ -84,7 +85,8 @@ def compare_solvers(
         for row in solved:
             row["objective_error"] = _relative_error(row["objective"], reference["objective"])
             row["decision_error"] = _relative_error(row["decisions"], reference["decisions"])
-            row["agreement"] = np.mean(row["predictions"] == reference["predictions"])
+            if not is_regressor(model):
+                row["agreement"] = np.mean(row["predictions"] == reference["predictions"])
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -131,9 +133,17 @@ def _measured(
         "objective": certificate.primal,
         "gap": certificate.gap,
         "reason": "",
-        "decisions": fitted.decision_function(X),
+        "decisions": _decisions(fitted, X),
         "predictions": fitted.predict(X),
     }
+
+
+def _decisions(fitted: Any, X: Any) -> np.ndarray:
+    if hasattr(fitted, "decision_function"):
+        return fitted.decision_function(X)
+    while isinstance(fitted, Pipeline):
+        X, fitted = fitted[:-1].transform(X) if len(fitted) > 1 else X, fitted[-1]
+    return fitted.plane_values(X)
 
 
 def _relative_error(values: Any, reference: Any) -> float:

@@ -38,6 +38,8 @@ from twinopt.selection.folds import Fold, Scoring
 
 _KEPT_FLOATS = 2**26  # of factorisations, or of kernel values on test rows
 _WORTH_SLICING = 48  # with fewer features, a kernel value is computed faster than it is fetched
+#: The methods that scoring calls on a fitted model, and that a model which shares work may define.
+_ON_FITTED = ("decide", "signed_surfaces", "score", "decision_function", "predict_proba")
 
 
 class _Receiver(BaseEstimator):
@@ -75,8 +77,9 @@ class _SharedFold:
         self.training: TrainingSet = final_step(self.pipeline)[1].training_
         self.reuse = Reuse.for_search(statements, min(_KEPT_FLOATS, memory.available_bytes() / 32))
         self.bases = {view.space.basis.token for view in self.training.views.values()}
-        # A user's scorer or decision rule may read anything that a plain fit leaves.
-        self.recorded = scoring.runs_user_code or not is_built_in(self.model.family.decide)
+        # A user's code may read anything that a plain fit leaves.
+        methods = filter(None, (getattr(type(self.model), name, None) for name in _ON_FITTED))
+        self.recorded = scoring.runs_user_code or not all(map(is_built_in, methods))
 
     def serves(self, inner: Parameters) -> bool:
         read, family = inner.keys() & self.training.parameters_read, self.model.family
