@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import _safe_indexing, check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from twinopt.data.columns import check_names, names_of
 from twinopt.data.labels import check_labels
+from twinopt.data.views import NEEDS_FUNCTION
 from twinopt.kernels.functions import Rows, dense, holds_objects
 from twinopt.numerics.threads import warning_filters
 
@@ -115,12 +116,24 @@ def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
     return weights
 
 
+def _several_labels(model: Any, y: Any, rows: int) -> np.ndarray:
+    """A column of 0 and 1 for each label; or, as every classifier takes, one label a row."""
+    table = np.asarray(dense(y))
+    if table.ndim != 2 or table.shape[1] == 1:
+        return check_labels(model, y, rows)
+    if len(table) != rows or not np.isin(table, (0, 1)).all():
+        raise ValueError(f"A matrix y must hold only 0 and 1, in a row for each of X's {rows}.")
+    return table
+
+
 def check_targets(model: Any, y: Any, rows: int) -> np.ndarray | None:
     """Class labels, real numbers, a matrix or nothing, as the model's `target_type` says."""
     if model.target_type is None:
         return None
     if model.target_type == "classes" or y is None:
         return check_labels(model, y, rows)
+    if model.target_type == "matrix" and isinstance(model, ClassifierMixin):
+        return _several_labels(model, y, rows)
     with warning_filters:
         y = check_array(y, accept_sparse=True, ensure_2d=False, dtype=float, input_name="y")
         y = column_or_1d(y, warn=True) if model.target_type == "real" else dense(y)
@@ -163,7 +176,7 @@ def _extra_rows(name: str, given: Any, X: Rows, columns: Any, sliceable: bool) -
     if sliceable and not wrapped and rows.shape[0] == X.shape[0]:
         raise ValueError(
             f"{name} has as many rows as X, so cross-validation would slice it as it does X, or "
-            f"has done so. Pass {name}=twinopt.Extra(rows)."
+            f"has done so. Pass {name}=twinopt.Extra(rows), or (rows,) if a pipeline transforms it."
         )
     if rows.shape[1:] != X.shape[1:]:
         raise ValueError(f"{name} has rows of shape {rows.shape[1:]}, and X of {X.shape[1:]}.")
@@ -177,6 +190,8 @@ def check_inputs(
     rows, known = X.shape[0], ("sample_weight", *model.per_row, *model.extra_rows)
     given = {name: value for name, value in data.items() if value is not None}
     _refuse_strangers(model, given, known)
+    if given.keys() & model.extra_rows and model.kernel == "precomputed":
+        raise ValueError(NEEDS_FUNCTION.format("Extra rows"))
     return Inputs(
         X,
         check_targets(model, y, rows),

@@ -13,6 +13,7 @@ from twinopt.kernels.spaces import Space, make_space
 from twinopt.numerics.threads import warning_filters
 
 MAIN = ""  # the view that `features` shows
+NEEDS_FUNCTION = "{} need the kernel as a function, not precomputed."
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +84,8 @@ def mapped(view: View, table: Rows, weights: np.ndarray, origin: np.ndarray, giv
         rows = lens(table)
     kernel: Any
     if view.kernel.is_precomputed:
-        if known:
-            raise ValueError("Extra rows need the kernel as a function, not precomputed.")
+        if known or (view.source == "X" and view.columns is not None):
+            raise ValueError(NEEDS_FUNCTION.format("Extra rows, views and tasks"))
         if rows.shape[1] != given:
             raise ValueError(
                 f"A precomputed kernel must be square, a row and a column per sample, not "

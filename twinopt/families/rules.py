@@ -1,5 +1,6 @@
 """How a fit turns distances into classes. A rule scores its options; the highest wins."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,8 +9,10 @@ import numpy as np
 from twinopt.fitting.classifier import Rule
 from twinopt.fitting.surface import Surface
 from twinopt.kernels.basis import Points
+from twinopt.numerics.threads import chunks
 
 _SOLVER_NOISE, _ROUNDING = 1e-6, 1e-9
+_CACHED = 2**14  # pairs times points that are counted at once
 
 
 @dataclass
@@ -54,19 +57,21 @@ class Voting:
             for index, sign in rule.signed
         ]
 
-    def ballots(
-        self, rule: Rule, surfaces: list[Surface], points: Points
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A pair's votes for its two classes, and minus their distances."""
-        scores = rule.scores(surfaces, points)
-        return (1 + np.sign(scores - scores[::-1])) / 2, scores
+    def votes(
+        self, rules: Sequence[Rule], scores: np.ndarray, surfaces: list[Surface], points: Points
+    ) -> np.ndarray:
+        """Some pairs' votes for their two classes, of shape (pairs, 2, points) as `scores` is."""
+        return (1 + np.sign(scores - scores[:, ::-1])) / 2
 
     def scores(self, surfaces: list[Surface], points: Points) -> np.ndarray:
         votes, closeness = np.zeros((2, self.classes, len(points)))
-        for pair, rule in self.pairs.items():
-            for code, vote, score in zip(pair, *self.ballots(rule, surfaces, points), strict=True):
-                votes[code] += vote
-                closeness[code] += score
+        codes, rules = np.array(list(self.pairs)), list(self.pairs.values())
+        for some in chunks(len(rules), _CACHED / len(points)):
+            scores = np.array([rule.scores(surfaces, points) for rule in rules[some]])
+            cast, met = self.votes(rules[some], scores, surfaces, points), np.unique(codes[some])
+            belongs = 1.0 * (met[:, None] == codes[some].ravel())
+            votes[met] += belongs @ cast.reshape(-1, len(points))
+            closeness[met] += belongs @ scores.reshape(-1, len(points))
         return votes + closeness / (3 * (1 - closeness))  # worth less than half a vote
 
 
@@ -76,12 +81,12 @@ class ThreeWayVoting(Voting):
 
     epsilon: float
 
-    def ballots(
-        self, rule: Rule, surfaces: list[Surface], points: Points
-    ) -> tuple[np.ndarray, np.ndarray]:
-        values = np.array([surfaces[index].values(points) for index, _ in rule.signed])
+    def votes(
+        self, rules: Sequence[Rule], scores: np.ndarray, surfaces: list[Surface], points: Points
+    ) -> np.ndarray:
+        values = np.array([[surfaces[i].values(points) for i, _ in rule.signed] for rule in rules])
         # The rest's support vectors lie exactly on the threshold, where rounding must not decide.
         claims = values > -1 + self.epsilon + 1e-4
         # If both planes claim the sample, the nearer has it: the original rule favours one label.
-        votes, scores = super().ballots(rule, surfaces, points)
-        return np.where(claims.all(axis=0), votes, claims), scores
+        nearer = super().votes(rules, scores, surfaces, points)
+        return np.where(claims.all(axis=1, keepdims=True), nearer, claims)

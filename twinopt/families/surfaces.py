@@ -29,7 +29,7 @@ class Plane(Surface):
 
     def distance(self, points: Points) -> np.ndarray:
         if len(self.units) == 1:
-            return np.abs(self.values(points)) / self.units[0]
+            return np.abs(points.values(self.functions[0])) / self.units[0]
         return (np.abs(self.columns(points)) / self.met_by(points, self.units)).mean(axis=0)
 
     def supported_by(self, points: Points, near: bool) -> np.ndarray:

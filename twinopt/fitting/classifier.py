@@ -5,9 +5,11 @@ from typing import Any, Protocol
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 
-from twinopt.data.inputs import check_weights
+from twinopt.data.inputs import Inputs, check_weights
 from twinopt.data.labels import check_comparable, check_labels, scored_rows
+from twinopt.data.training import TrainingSet
 from twinopt.errors import FormulationError
 from twinopt.fitting.estimator import Estimator
 from twinopt.fitting.surface import Surface, gathered
@@ -74,6 +76,9 @@ def decided(estimator: Any, X: Any) -> np.ndarray:
 class Classifier(ClassifierMixin, Estimator):
     """List this before `Family` for a family of classifiers. Its `decide` scores the classes.
 
+    With `target_type = "matrix"` it takes several labels a row, and predicts those that score
+    above zero. Given one label a row, `cut` sees a column for each class, and the highest wins.
+
     Attributes
     ----------
     classes_ : ndarray
@@ -83,6 +88,20 @@ class Classifier(ClassifierMixin, Estimator):
 
     rule_: Rule | None = None
     target_type: Any = "classes"
+    indicator_type_: Any = None  # that of y's entries, if y was a matrix of labels
+
+    def training_set(self, inputs: Inputs) -> TrainingSet:
+        if self.target_type == "matrix":
+            y = np.asarray(inputs.y)
+            self.indicator_type_ = y.dtype if y.ndim == 2 else None
+            self.classes_ = np.arange(y.shape[-1])  # one label a row will replace them
+        return super().training_set(inputs)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self.target_type == "matrix"
+        tags.target_tags.multi_output = False
+        return tags
 
     def signed_surfaces(self) -> list[tuple[int, float]]:
         every = super().signed_surfaces()
@@ -98,11 +117,15 @@ class Classifier(ClassifierMixin, Estimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes, positive for `classes_[1]`. For more, one score per class."""
+        if self.indicator_type_ is not None:
+            return self.decisions(X)
         scores = self.evaluate(X, self.scores_at)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> np.ndarray:
         """The class that `decision_function` favours for each row, as the labels were given."""
+        if self.indicator_type_ is not None:
+            return (self.decision_function(X) > 0).astype(self.indicator_type_)
         if getattr(self.decision_function, "__func__", None) is not Classifier.decision_function:
             return decided(self, X)
         codes = self.evaluate(X, lambda points: self.scores_at(points).argmax(axis=0))
@@ -110,6 +133,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. A semi-supervised model leaves unlabelled rows out of it."""
+        if self.indicator_type_ is not None:
+            return super().score(X, y, sample_weight)
         return accuracy(self, X, y, sample_weight)
 
     def is_support(self, X: Any, y: Any) -> np.ndarray:

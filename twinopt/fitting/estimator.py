@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
@@ -86,8 +86,7 @@ class Declared(BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = family.kernel == "precomputed"
         tags.target_tags.required = family.target_type is not None
-        if family.target_type == "matrix":
-            tags.target_tags.multi_output = True
+        tags.target_tags.multi_output = family.target_type == "matrix"
         return tags
 
 
@@ -178,7 +177,10 @@ class Estimator(Coefficients, Declared):
             training = self.training_set(
                 self.check_inputs(X, y, sample_weight=sample_weight, **data)
             )
-            return self.fit_training_set(training, reuse)
+            self.fit_training_set(training, reuse)
+            if isinstance(self, ClusterMixin):  # `cut` sees no row of weight zero
+                self.labels_ = self.predict(X)
+            return self
 
     def problems(
         self, X: Any, y: Any = None, sample_weight: Any = None, X_star: Any = None, **data: Any
@@ -216,6 +218,13 @@ class Estimator(Coefficients, Declared):
         """Each surface's index and sign, in the order in which `plane_values` gives them."""
         self.require_fit()
         return [(index, 1.0) for index in range(len(self.surfaces_))]
+
+    def decisions(self, X: Any) -> np.ndarray:
+        """What the model's `decide` gives for each row."""
+        signed = self.signed_surfaces()
+        return self.evaluate(
+            X, lambda at: np.asarray(self.family.decide(*gathered(self.surfaces_, signed, at))).T
+        )
 
     def plane_values(self, X: Any) -> np.ndarray:
         """The signed value of each function, of shape (n_samples, n_functions)."""

@@ -15,7 +15,7 @@ from twinopt.errors import FormulationError
 from twinopt.fitting.estimator import Estimator
 from twinopt.fitting.solution import Solution
 from twinopt.fitting.subproblem import Subproblem
-from twinopt.fitting.surface import Surface, gathered
+from twinopt.fitting.surface import Surface
 from twinopt.fitting.tracing import Parameter, own_state, with_state
 from twinopt.kernels.basis import Function
 from twinopt.kernels.functions import KernelSettings, Rows
@@ -170,10 +170,7 @@ class Family(_Declarative, Estimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """What `decide` makes of each row."""
-        signed = self.signed_surfaces()
-        return self.evaluate(
-            X, lambda at: np.asarray(self.decide(*gathered(self.surfaces_, signed, at))).T
-        )
+        return self.decisions(X)
 
     def subproblem(
         self,

@@ -41,9 +41,12 @@ def function_of(
         )
     parts = [part if part.ndim == 1 else np.ravel(part) for part in parts]
     intercept = float(np.asarray(intercept).item())
+    # A lone z keeps its values on the rows, which the certificate has worked out.
+    whole = len(parts) == 1 and isinstance(parts[0], Features) and parts[0].map.augmented
     if augmented:
-        intercept, parts = intercept + sum(z[-1] for z in parts), [z[:-1] for z in parts]
+        intercept += sum(z[-1] for z in parts)
+        parts = parts if whole else [z[:-1] for z in parts]
     weights = sum(parts[1:], parts[0])
-    if isinstance(weights, Features) and not weights.map.augmented:
+    if isinstance(weights, Features) and weights.map.augmented == (augmented and whole):
         return space.expansion(weights.coefficients, float(intercept), length_of(weights))
     return space.function(np.asarray(weights), float(intercept))

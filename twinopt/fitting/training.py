@@ -8,7 +8,7 @@ import numpy as np
 from twinopt.data.inputs import Inputs, as_rows, as_values, check_inputs
 from twinopt.data.labels import UNLABELLED, class_weights, encode
 from twinopt.data.training import EXTRA, TrainingSet
-from twinopt.data.views import MAIN, Mapped, View, as_table, mapped, present_rows
+from twinopt.data.views import MAIN, NEEDS_FUNCTION, Mapped, View, as_table, mapped, present_rows
 from twinopt.errors import FormulationError
 from twinopt.fitting.tracing import other_state, traced
 from twinopt.kernels.basis import Lens
@@ -34,6 +34,8 @@ def _resampled(model: Any, inputs: Inputs) -> Inputs:
         places[kept] = np.arange(len(kept))
         weights_of_all = new.weights[places] * (inputs.weights > 0)
         return new.taken(places)._replace(weights=weights_of_all, extra=given.extra | new.extra)
+    if model.kernel == "precomputed":
+        raise ValueError(NEEDS_FUNCTION.format("The rows that resample makes"))
     if weighted and "sample_weight" not in made:
         if (given.weights % 1).any():
             raise FormulationError(
@@ -85,7 +87,7 @@ def training_set(family: Any, inputs: Inputs, learn: Any = None) -> tuple[Traini
     if model.resamples:
         inputs = _resampled(model, inputs)
     views: dict[str, View] = model.declared_views(inputs)
-    if model.target_type == "classes":
+    if model.target_type == "classes" or (model.target_type == "matrix" and np.ndim(inputs.y) == 1):
         kept, classes, codes, factors = _classes(model, inputs)
     else:
         kept, classes = np.flatnonzero(inputs.weights), None
@@ -97,6 +99,10 @@ def training_set(family: Any, inputs: Inputs, learn: Any = None) -> tuple[Traini
         X = X[kept]
     elif len(kept) < X.shape[0]:
         X = X[kept]
+
+    y = None if classes is not None or inputs.y is None else inputs.y[kept].astype(float)
+    if classes is not None and model.target_type == "matrix":
+        y = np.eye(len(classes))[codes]
 
     stops = len(kept) + np.cumsum([0, *(rows.shape[0] for rows in inputs.extra.values())])
     extra = dict(zip(inputs.extra, map(np.arange, stops, stops[1:]), strict=False))
@@ -112,7 +118,7 @@ def training_set(family: Any, inputs: Inputs, learn: Any = None) -> tuple[Traini
         X,
         np.append(codes, np.full(more, EXTRA)),
         classes,
-        None if classes is not None or inputs.y is None else inputs.y[kept],
+        y,
         np.append(inputs.weights[kept] * factors, np.ones(more)),
         np.append(kept, len(inputs.weights) + np.arange(more)),
         {name: space for name, space in spaces.items() if space},

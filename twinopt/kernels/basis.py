@@ -1,9 +1,9 @@
 """Fitted functions, and their values on new samples."""
 
-import uuid
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field, replace
+from secrets import token_bytes
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ class Basis:
     own_features: bool = False  # phi(x) is the row k(x, D) itself, as in the surface form
     lens: Lens = field(default_factory=Lens)
     position: np.ndarray | None = None  # where in `rows` each index of a support is kept
-    token: uuid.UUID = field(default_factory=uuid.uuid4)  # the same in copies from a worker
+    token: bytes = field(default_factory=token_bytes)  # the same in copies from a worker
 
     @property
     def is_linear(self) -> bool:
@@ -87,7 +87,7 @@ class Function:
 
 def prune(functions: Iterable[Function]) -> None:
     """Drop from their bases the rows that none of these functions uses."""
-    groups: dict[uuid.UUID, list[Function]] = {}
+    groups: dict[bytes, list[Function]] = {}
     for function in functions:
         groups.setdefault(function.basis.token, []).append(function)
     for group in groups.values():
@@ -98,7 +98,7 @@ def prune(functions: Iterable[Function]) -> None:
             for function in group:
                 used[function.support] = True
             rows, position = basis.rows[np.flatnonzero(used)], np.cumsum(used) - 1
-            basis = replace(basis, rows=rows, position=position, token=uuid.uuid4())
+            basis = replace(basis, rows=rows, position=position, token=token_bytes())
         for function in group:
             function.basis = basis
 
@@ -108,7 +108,7 @@ class Points:
 
     def __init__(self, X: Rows) -> None:
         self.X, self.chosen = X, np.arange(X.shape[0])
-        self._seen: dict[uuid.UUID, tuple[Rows, Any]] = {}  # shared with subsets
+        self._seen: dict[bytes, tuple[Rows, Any]] = {}  # shared with subsets
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -127,7 +127,7 @@ class Points:
         return seen
 
     def _chosen(self, rows: Rows) -> Rows:
-        return rows if len(self) == rows.shape[0] else rows[self.chosen]
+        return rows if len(self.chosen) == rows.shape[0] else rows[self.chosen]
 
     def values(self, function: Function) -> np.ndarray:
         (rows, kernel_values), position = self._through(function.basis), function.basis.position

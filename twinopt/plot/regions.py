@@ -102,7 +102,8 @@ def abstention_zone(
     rules: list[Any] = [voting.pairs[min(codes), max(codes)]] if codes else [*voting.pairs.values()]
 
     def votes(points: Points) -> np.ndarray:
-        return np.sum([voting.ballots(rule, core.surfaces_, points)[0] for rule in rules], (0, 1))
+        scores = np.array([rule.scores(core.surfaces_, points) for rule in rules])
+        return voting.votes(list(rules), scores, core.surfaces_, points).sum(axis=(0, 1))
 
     canvas.open(ax)
     zone = canvas.fill(canvas.field(votes) == 0, "abstention", colors="none", hatches=["///"])

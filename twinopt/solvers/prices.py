@@ -117,12 +117,15 @@ def _by_name(
 
 def _summed(pulls: list[_Pull], space: Space) -> tuple[np.ndarray, np.ndarray]:
     """The gradient, as a combination of the space's rows; and the active rows."""
-    gradient, active = np.zeros(space.size), np.zeros(space.size, bool)
+    gradient, sizes, active = np.zeros(space.size), np.zeros(space.size), np.zeros(space.size, bool)
     for rows, multipliers, passive in pulls:
         gradient += (part := rows.adjoint(multipliers))
+        sizes += np.abs(part)
         if not passive:
             active |= part != 0
-    return gradient, active
+    # Pulls may cancel, as a maximum's does that of a linear term.
+    felt = np.abs(gradient) > 1e-8 * sizes
+    return gradient * felt, active & felt
 
 
 def _weights(

@@ -77,6 +77,8 @@ def certify(
                 excess = weight / 2 * abs(residual @ residual)
                 signed, gap = signed + excess, gap + excess
             continue
+        if not program.sizes[variable]:
+            continue
         x, weight = np.asarray(x), filled(weight, program.sizes[variable])
         residual, curved = weight * x + np.asarray(gradient), weight > 0
         excess = np.sum(residual[curved] ** 2 / weight[curved]) / 2
