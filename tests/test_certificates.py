@@ -158,3 +158,12 @@ def test_a_kernel_stored_with_few_digits_gives_the_same_model(model, stored):
         model(kernel="precomputed").fit(G, y).decision_function(G) for G in (K, stored(K))
     )
     assert_allclose(rounded, exact, atol=0.03 * np.abs(exact).max())
+
+
+@pytest.mark.parametrize("power", [1.5, 3, 4])
+def test_a_power_of_a_hinge_is_certified_though_it_vanishes_on_some_rows(power):
+    rows, z = np.random.default_rng(0).normal(0.5, size=(40, 5)), cp.Variable(5)
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(z) + cp.sum(cp.pos(1 + rows @ z) ** power)))
+    assert solve(problem).ok
+    slopes = power * np.maximum(1 + rows @ z.value, 0) ** (power - 1)
+    assert_allclose(2 * z.value, -slopes @ rows, atol=1e-3)

@@ -9,7 +9,8 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.settings import OFFSET
+from cvxpy.settings import OFFSET, PARAM_PROB
+from scipy.sparse.csgraph import connected_components
 
 from twinopt.blocks.features import FeatureConstant
 from twinopt.errors import FormulationError
@@ -41,6 +42,26 @@ class ConicForm:
             raise FormulationError(
                 "The problem holds NaN, or infinity other than as a bound or a loss's weight."
             )
+        self.of_objective = self._rows_of_objective()
+
+    def _rows_of_objective(self) -> np.ndarray:
+        """The rows of the curved cones that cvxpy made for atoms of the objective."""
+        firsts, curved = np.arange(len(self.b)), np.zeros(len(self.b), bool)
+        for kind, rows, _ in self.cones():
+            firsts[rows], curved[rows] = rows[:, :1], kind in ("soc", "exp", "power")
+        if not curved.any():
+            return curved
+        added, places = np.ones(len(self.c), bool), self.data[PARAM_PROB].var_id_to_col
+        for variable in self.problem.variables():
+            if variable.id in places:
+                added[places[variable.id] :][: variable.size] = False
+        # Cones and cvxpy's own variables form a graph, in which those cones reach a cost.
+        entries, height = sp.coo_array(self.A[:, added]), len(self.b)
+        edges = (np.ones(entries.nnz), (firsts[entries.row], height + entries.col))
+        graph = sp.coo_array(edges, (height + added.sum(),) * 2)
+        labels = connected_components(graph, directed=False)[1]
+        priced = ((self.c != 0) | (self.P.diagonal() != 0))[added]
+        return curved & np.isin(labels[firsts], labels[height:][priced])
 
     def cones(self) -> Iterator[tuple[str, np.ndarray, Any]]:
         """Each run of like cones: its kind, its rows (one cone a line) and its parameter."""

@@ -60,6 +60,12 @@ class Candidate:
         sizes = abs(self.tangents) @ (np.abs(self.form.b) + abs(self.form.A) @ np.abs(self.x))
         violations = _EPSILON * sizes - self.margins
         otherwise = np.maximum(np.abs(self.x), np.where(self.reach < np.inf, self.reach, 0.0))
+        # A loss such as pos(u)^3 has no scale where it vanishes, so it takes that of the others.
+        # Its violation breaks no constraint of the problem, and what it saves counts in the gap.
+        losses = abs(self.tangents) @ self.form.of_objective > 0
+        if losses.any():
+            own = self.scales.of_rows(otherwise)[losses]
+            violations[losses] *= own / (own.max() + 1e-300)
         return self.scales.residual(violations, otherwise)
 
     def _dual_residual(self, stationarity: np.ndarray) -> float:
