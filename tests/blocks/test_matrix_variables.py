@@ -5,6 +5,7 @@ import pickle
 import cvxpy as cp
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.datasets import make_blobs
 
@@ -78,6 +79,12 @@ def hinges_by_column(A, H, y):
     return sum(map(cp.sum, losses)) / 1000 + ridge, [cp.sum(Z[-1]) == 0]
 
 
+def joint_twin_planes(A, H, y):
+    Z = cp.Variable((H.shape[1], K), name="Z")
+    own = sum(cp.sum_squares(H[y == k] @ Z[:, k]) for k in range(K))
+    return own + cp.sum(cp.pos(_excess(H @ Z, y))) + cp.sum_squares(Z[:-1]) + cp.sum(Z[-1] ** 2), []
+
+
 def tasks(A, H, y):
     z = [cp.Variable(H.shape[1], name=f"z_{k}") for k in range(K)]
     losses = [cp.sum(cp.pos(1 - (-1) ** k * H[y == k] @ (z[0] + 2 * z[k]))) for k in (1, 2)]
@@ -101,7 +108,7 @@ def differences(A, H, y):
 MODELS = [
     *(one_hot_ridge, ridge_with_free_biases, ridge_with_slacks, hinges_by_column),
     *(crammer_singer_by_pairs, crammer_singer_with_biases, crammer_singer_as_a_maximum),
-    *(tasks, vector_in_two_parts, differences),
+    *(joint_twin_planes, tasks, vector_in_two_parts, differences),
 ]
 
 
@@ -172,6 +179,21 @@ def test_a_few_hundred_rows_are_certified(model, kernel):
     X, y = data(300)
     certificate = attempt(stated(model, space_of(kernel, X), y)[0], Settings()).certificate
     assert (certificate.solver, certificate.ok) == ("dense", True)
+
+
+@pytest.mark.parametrize("stored", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("augmented", [False, True])
+def test_sums_of_features_are_the_sums_of_their_numbers(stored, augmented):
+    X, mixing = data()[0], np.random.default_rng(0).normal(size=20)
+    H = Features.of(Space(stored(X)), np.arange(45), augmented)
+
+    def sums(H):
+        centred = H[:20] - mixing @ H[25:]
+        return [centred, (centred + 2 * H[5:25])[::3], mixing @ centred - mixing @ H[1:21]]
+
+    for lazy, numbers in zip(sums(H), sums(np.asarray(H)), strict=True):
+        assert isinstance(lazy, Features)
+        assert_allclose(np.asarray(lazy), numbers, atol=1e-9)
 
 
 @pytest.mark.parametrize(
