@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, dataclass_transform
 
 import cvxpy as cp
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin, RegressorMixin
 
 from twinopt.data.inputs import Inputs
 from twinopt.data.parameters import Count, NonNegative, Range, check_parameters
@@ -40,6 +41,13 @@ class _Declarative:
                 f"{cls.__name__} must not define __init__. Declare each parameter as an annotated "
                 "field, as in `C: float = 1.0`."
             )
+        if cls.target_type not in ("classes", "real", "matrix", None):
+            raise FormulationError(
+                f'{cls.__name__}.target_type must be "classes", "real", "matrix" or None.'
+            )
+        late = cls.__mro__[cls.__mro__.index(BaseEstimator) :]
+        if mixins := {ClassifierMixin, ClusterMixin, RegressorMixin}.intersection(late):
+            raise FormulationError(f"{cls.__name__} must list {mixins.pop().__name__} first.")
         resolve_in_place(cls)
         for field in dataclasses.fields(
             dataclasses.dataclass(cls, kw_only=True, repr=False, eq=False)

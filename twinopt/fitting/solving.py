@@ -147,6 +147,8 @@ def solve_statement(
     statement: Statement, name: str, reuse: Reuse, start: Solution | None = None
 ) -> Solution:
     """The certified solution, or `NotSolvedError`. A search solves each statement once."""
+    if not isinstance(start, Solution | None):
+        raise FormulationError(f"start must be a solution, such as `problem.solution`: {start}.")
     model, known, solution = statement.model, reuse.solutions, None
     if known:
         given = exact_key([statement.arguments, other_state(model), statement.number is None])
