@@ -31,6 +31,10 @@ RECEIVED = [
     "twinopt.blocks.features:Features",
     "twinopt.data.samples:Privileged",
     "twinopt.fitting.subproblem:Subproblem",
+    "twinopt.fitting.solution:Solution",
+    "twinopt.fitting.record:Record",
+    "twinopt.fitting.surface:Surface",
+    "twinopt.kernels.basis:Function",
     "twinopt.printing.derived:DerivedDual",
     "twinopt.printing.derivation:Derivation",
     "twinopt.checking.report:DualReport",
@@ -38,10 +42,24 @@ RECEIVED = [
 ]
 #: Members and constructors that only twinopt itself calls.
 INTERNAL = {
-    *("Certificate.judged", "Comparison.from_outcomes", "Dataset.splits", "Samples.repeated"),
-    *("Subproblem.key", "Subproblem.recovered", "Samples.__init__"),
-    *("Features.combination", "Features.coefficients", "Features.on_rows"),
+    "BinaryFamily": "add_pair add_side own_rule side_blocks",
+    "Certificate": "judged",
+    "Classifier": "scores_at",
+    "Comparison": "from_outcomes",
+    "Dataset": "splits",
+    "Declared": "check_inputs check_parameters get_metadata_routing",
+    "Estimator": "fit_training_set problems_of training_set",
+    "Family": "declared_tasks takes_objects",
+    "Features": "coefficients combination numbers on_rows",
+    "Inverse": "without_rounding",
+    "Planned": "arrange",
+    "Samples": "__init__ repeated reweighted",
+    "Solution": "of",
+    "Subproblem": "release reuse",
+    "Surface": "met_by",
 }
+#: Bases whose members are listed under the classes that extend them.
+FOLDED = ("Coefficients", "Declared", "LagrangeDual")
 INTRODUCTION = """\
 # API reference
 
@@ -100,11 +118,15 @@ def inherited_fields(thing: Any) -> set[str]:
     return set(getattr(thing, "__dataclass_fields__", ())) - declared
 
 
+def is_internal(owner: str, member: str) -> bool:
+    return member in INTERNAL.get(owner, "").split()
+
+
 def members(cls: type) -> Iterator[str]:
     """Those that the class itself documents, as list items."""
     for node in definition(cls).body:
         public = isinstance(node, ast.FunctionDef) and not node.name.startswith("_")
-        listed = public and f"{cls.__name__}.{node.name}" not in INTERNAL
+        listed = public and not is_internal(cls.__name__, node.name)
         if listed and (docstring := ast.get_docstring(node)):
             marks = {ast.unparse(decorator) for decorator in node.decorator_list}
             is_value = marks & {"property", "cached", "cached_property"}
@@ -112,13 +134,17 @@ def members(cls: type) -> Iterator[str]:
             parts = [part for part in markdown(docstring) if part != "Parameters:"]
             text = textwrap.indent("\n".join(parts), "  ").lstrip()
             yield f"- `.{node.name}{call}`: {text}"
+    for base in cls.__bases__:
+        if base.__name__ in FOLDED:
+            yield from members(base)
 
 
 def documented_bases(cls: Any) -> list[type]:
     """The nearest of twinopt's own that are exported, or have parameters or members to show."""
     found: list[type] = []
     for base in getattr(cls, "__mro__", ())[1:]:
-        if base.__module__.startswith("twinopt.") and not any(issubclass(f, base) for f in found):
+        shown = base.__module__.startswith("twinopt.") and base.__name__ not in FOLDED
+        if shown and not any(issubclass(f, base) for f in found):
             docstring = ast.get_docstring(definition(base)) or ""
             if (
                 base.__name__ in twinopt.__all__
@@ -140,7 +166,7 @@ def described(name: str, thing: Any, constructed: bool) -> Iterator[str]:
         yield f"Annotates a parameter: `{kind.__name__}` in {interval}."
         return
     is_class = inspect.isclass(thing)
-    hidden = f"{name}.__init__" in INTERNAL or (is_class and issubclass(thing, BaseException))
+    hidden = is_internal(name, "__init__") or (is_class and issubclass(thing, BaseException))
     if constructed and not hidden and (call := signature(thing, inherited_fields(thing))) != "()":
         yield f"`{name}{call}`"
     if bases := documented_bases(thing):

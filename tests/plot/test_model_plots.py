@@ -166,6 +166,16 @@ def test_training_rows_are_ringed_by_their_multipliers(ax, kernel):
     np.testing.assert_array_equal(rings(ax), X2[np.sort(peer[-1].support_)])
 
 
+def test_a_pair_picks_its_support_vectors_where_a_surface_has_stages(ax):
+    class Twice(WideSVM):
+        def later_stages(self, problem):
+            return [problem.followed("again")]
+
+    plot.decision_regions(Twice(kernel="linear").fit(X, Y), X, Y, pair=(1, 2), ax=ax)
+    peer = SVC(kernel="linear", C=1 / 3, tol=1e-9).fit(X[Y > 0], Y[Y > 0])
+    np.testing.assert_array_equal(rings(ax), X[Y > 0][np.sort(peer.support_)])
+
+
 def test_other_rows_with_the_same_labels_are_ringed_by_the_margin(ax):
     model, new = SVM(kernel="linear").fit(X2, Y2), X2 * [0.7, -1] + [0.4, 0]
     plot.decision_regions(model, new, Y2, ax=ax)

@@ -61,7 +61,7 @@ def correcting_function(
 
     width, names = core.layouts_["X_star"]
     table = as_table(in_fitted_order(X_star, names), "X_star")
-    in_hinge = ~np.isnan([loss for _, _, loss in groups]).all(axis=0)
+    in_hinge = np.ravel(~np.isnan([loss for _, _, loss in groups]).all(axis=0))
     if len(table) != len(in_hinge):
         raise ValueError(f"X_star has {len(table)} rows and X has {len(in_hinge)}.")
     if table.shape[1] != width:
@@ -69,7 +69,7 @@ def correcting_function(
     table, lens = np.where(in_hinge[:, None], table, np.nan), function.basis.lens
     if not len(present := present_rows(table, lens, f"privileged space {space}")):
         raise ValueError(f"No row of this sub-problem's hinge lies in privileged space {space}.")
-    phi, columns = np.full(len(table), np.nan), lens.columns
+    phi, columns = np.full(len(table), np.nan), np.asarray(lens.columns)
     phi[present] = function(table[present])
     across = table[:, columns[0]] if len(columns) == 1 else phi
 

@@ -11,7 +11,6 @@ from matplotlib.patches import Patch
 from twinopt.families.rules import ThreeWayVoting
 from twinopt.families.surfaces import Axes as ProjectionAxes
 from twinopt.families.surfaces import HalfSpace, Plane, Sphere
-from twinopt.fitting.record import Record
 from twinopt.fitting.surface import Surface
 from twinopt.kernels.basis import Points
 from twinopt.multiclass import BinaryTree
@@ -133,20 +132,14 @@ def _sets_apart(surface: Surface, codes: list[int]) -> bool:
 
 
 def _support(canvas: Canvas, chosen: list[int]) -> np.ndarray:
-    """The rows with a multiplier; or, of rows that have none, those that would press."""
+    """Training rows by their multipliers, and other rows by the margins."""
     core, X = canvas.fitted.core, canvas.fitted.inputs(canvas.X)
     if core.trained_on(X):
-        if len(chosen) == len(core.surfaces_):
-            return _active(core.solutions_, len(canvas.xy))
-        if len(core.solutions_) == len(core.surfaces_):  # no surface was solved in stages
-            return _active([core.solutions_[index] for index in chosen], len(canvas.xy))
+        active = [record.active for record in core.solutions_ if record.surface in chosen]
+        return np.isin(np.arange(len(canvas.xy)), np.concatenate(active))
     part = copy(core)
     part.surfaces_ = [core.surfaces_[index] for index in chosen]
     return part.is_support(X, canvas.y)
-
-
-def _active(records: list[Record], rows: int) -> np.ndarray:
-    return np.isin(np.arange(rows), np.concatenate([record.active for record in records]))
 
 
 def _draw(canvas: Canvas, surface: Surface, margins: bool) -> None:
