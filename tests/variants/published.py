@@ -241,7 +241,9 @@ def granular_balls(X, y, purity):
         centre = X.mean(axis=0)
         return [(centre, labels[counts.argmax()], np.linalg.norm(X - centre, axis=1).mean())]
     parts = nearest if np.ptp(nearest) else y
-    return [b for p in np.unique(parts) for b in granular_balls(X[parts == p], y[parts == p], purity)]
+    return [
+        b for p in np.unique(parts) for b in granular_balls(X[parts == p], y[parts == p], purity)
+    ]
 
 
 class GranularBallTSVM(twinopt.TwinClassifier):

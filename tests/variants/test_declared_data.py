@@ -128,7 +128,7 @@ def test_a_strategy_hands_the_data_to_its_model(model, strategy):
 def test_a_pair_of_many_classes_gets_its_own_part_of_the_data(model):
     (X, y, data), model = drawn(model, 45, classes=3), changed(model, gamma=0.4)
     pair = clone(model).fit(X[y > 0], y[y > 0], **taken(data, y > 0))
-    assert_same(OneVsOne(model).fit(X, y, **data).plane_values(X)[:, 2], pair.plane_values(X))
+    assert_same(model.fit(X, y, **data).plane_values(X)[:, 2], pair.plane_values(X))
 
 
 @either_routing
@@ -157,11 +157,10 @@ def test_a_virtual_row_has_its_sources_values(model):
 
 
 @each(TWINS)
-def test_latent_rows_keep_their_values(model):
-    (X, y, data), model = drawn(model), changed(model, gamma=0.4)
-    fitted = LatentGroup(model, Functions([mirrored])).fit(X, y, **data)
-    moved = np.where(fitted.elements_[:, None], mirrored(X), X)
-    assert_same(values(fitted.model_, X), values(model.fit(moved, y, **data), X))
+def test_latent_group_refuses_a_loss_that_a_new_row_could_not_be_charged(model):
+    X, y, data = drawn(model)
+    with pytest.raises((ValueError, twinopt.FormulationError), match="Use VirtualSV"):
+        LatentGroup(model, Functions([mirrored])).fit(X, y, **data)
 
 
 @each(VARIANTS)

@@ -27,7 +27,9 @@ def test_weights_act_as_repeated_rows(model, kernel):
     counts = np.random.default_rng(2).integers(0, 4, len(X))
     rows = np.repeat(np.arange(len(X)), counts)
     weighted = values(model.fit(X, y, counts, **data), X)
-    assert_allclose(weighted, values(model.fit(X[rows], y[rows], **taken(data, rows)), X), atol=1e-4)
+    assert_allclose(
+        weighted, values(model.fit(X[rows], y[rows], **taken(data, rows)), X), atol=1e-4
+    )
 
 
 @both_kernels
