@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 
 def features(p, *tables):
-    """Rows whose inner products are the kernel's, from one factor of the Gram matrix of them all."""
+    """Explicit features: the rows of a factor of all the tables' Gram matrix."""
     rows = np.vstack(tables)
     if p.kernel == "rbf":
         values, vectors = np.linalg.eigh(rbf_kernel(rows, gamma=p.gamma))

@@ -247,7 +247,7 @@ def granular_balls(X, y, purity):
 
 
 class GranularBallTSVM(twinopt.TwinClassifier):
-    """Quadir, Sajid and Tanveer (2024): train on balls, each with its radius added to the margin."""
+    """Quadir, Sajid and Tanveer (2024): train on balls, whose radii widen the margin."""
 
     C: Positive = 1.0
     reg: Positive = 0.5

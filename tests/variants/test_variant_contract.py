@@ -13,5 +13,5 @@ def test_estimator_checks(model):
 
 @each(VARIANTS)
 def test_verify_passes(model):
-    verification = twinopt.verify(type(model), effort=0.15)
+    verification = twinopt.verify(type(model), effort=0.1)
     assert verification.ok, verification

@@ -144,7 +144,7 @@ class Samples:
     def tasks(self) -> list["Samples"]:
         if (tasks := self.training.tasks) is None:
             raise FormulationError("To use `tasks`, list WithTasks before the model's family.")
-        numbers = tasks.numbers(self.X)
+        numbers = tasks.numbers(self.training.X[self.rows])
         return [self._part(task).subset(numbers == task) for task in range(len(tasks.known))]
 
     def _part(self, number: int) -> Self:

@@ -28,18 +28,19 @@ class JointClassifier(Classifier, Family):
         blocks = [samples.of_classes(code) for code in codes]
         return [self.subproblem(blocks, name="all classes", near=codes)]
 
-    def read_functions(self, solution: Solution) -> list[Function]:
-        codes = range(len(solution.blocks[0].training.classes))
-        if solution.has_plane("_0"):
-            return [solution.plane(f"_{code}") for code in codes]
-        for name in {"Z", "W"} & solution.keys():
+    def read_planes(self, solution: Solution, *suffixes: str, block: Samples) -> list[Function]:
+        codes = range(len(block.training.classes))
+        if not (matrices := [m + end for m in "ZW" for end in suffixes if m + end in solution]):
+            named = ([f"{end}_{code}" for end in suffixes] for code in codes)
+            return [solution.plane(*ends, block=block) for ends in named]
+        for name in matrices:
             if solution[name].shape[1:] != (len(codes),):
                 raise FormulationError(
                     f"{name} has shape {solution[name].shape}, and needs a column for each of the "
                     f"{len(codes)} classes."
                 )
-        return [solution.plane(column=code) for code in codes]
+        return [solution.plane(*suffixes, column=code, block=block) for code in codes]
 
     def decide(self, values: np.ndarray, norms: np.ndarray) -> np.ndarray:
-        """A score for each class: its function's value."""
-        return values
+        """A score for each class: its function's value, or the mean of those in its views."""
+        return values.reshape(len(values), -1, len(self.classes_)).mean(axis=1)

@@ -25,11 +25,33 @@ def check_one_each(model: Family, names: list[str], count: int, kind: str) -> No
             raise ValueError(f"{name} has {len(value)} values for {count} {kind}.")
 
 
-class WithViews(Family):
+class _InParts(Family):
+    """A model with planes for each task, and within a task for each view."""
+
+    def feature_columns(self, inputs: Inputs) -> np.ndarray:
+        """The columns of X that a kernel may see."""
+        if inputs.X.ndim != 2:
+            raise ValueError(f"{type(self).__name__} needs an X with columns.")
+        return np.arange(inputs.X.shape[1])
+
+    def read_functions(self, solution: Solution) -> list[Function]:
+        first = solution.blocks[0]
+        count = len(first.training.tasks.known) if first.training.tasks else 0
+        tasks = [["", f"_{task}"] for task in range(count)] or [[""]]
+        views = {f"_{k}": view for k, view in enumerate(first.views)} or {"": first}
+        return [
+            plane
+            for ends in tasks
+            for view, block in views.items()
+            for plane in self.read_planes(solution, *(view + end for end in ends), block=block)
+        ]
+
+
+class WithViews(_InParts):
     """List this before a family, and `block.views[k]` is the block in view k, with its own kernel.
 
     Name the plane of view k "z_k", or "w_k" and "b_k", from 0. A twin model takes the mean of the
-    views' distances, and the other families the mean of their values.
+    views' distances, and the other families the mean of their values. A joint model names "Z_k".
 
     Parameters
     ----------
@@ -49,25 +71,24 @@ class WithViews(Family):
         check_one_each(self, ["view_kernels", "view_gammas"], count, "views")
 
     def declared_views(self, inputs: Inputs) -> dict[str, View]:
-        views, width = super().declared_views(inputs), inputs.X.shape[1]
-        halves = [slice((width + 1) // 2), slice(width // 2, None)]
-        given = halves if self.views is None else self.views
-        for k, columns in enumerate(column_groups(given, inputs.columns, width, "views", "X")):
+        views, features = super().declared_views(inputs), self.feature_columns(inputs)
+        if self.views is None:
+            groups = [half if len(half) else features for half in np.array_split(features, 2)]
+        else:
+            groups = column_groups(self.views, inputs.columns, inputs.X.shape[1], "views", "X")
+        for k, columns in enumerate(groups):
             kernel, gamma = one_of(self.view_kernels, k), one_of(self.view_gammas, k)
             kernel, gamma = kernel or self.kernel, self.gamma if gamma is None else gamma
             views[f"view {k}"] = self.view_with(kernel, gamma, columns=columns)
         return views
 
-    def read_functions(self, solution: Solution) -> list[Function]:
-        views = solution.blocks[0].views
-        return [solution.plane(f"_{k}", block=view) for k, view in enumerate(views)]
 
-
-class WithTasks(Family):
+class WithTasks(_InParts):
     """List this before a family, and `block.tasks[t]` holds the rows of task t, which may be none.
 
     The task is a column of X, which the kernel does not see. The plane of task t is the sum of the
     shared "z" and its own "z_t", from 0, either of which may be absent; or of "w" and "b" likewise.
+    With views too, those names are "z_k" and "z_k_t" in view k.
 
     Parameters
     ----------
@@ -78,24 +99,22 @@ class WithTasks(Family):
     task_column: Any = -1
 
     def _column(self, inputs: Inputs) -> int:
-        width = inputs.X.shape[1]
+        width = len(super().feature_columns(inputs))
         if width < 2:
             raise ValueError(f"X needs a feature beside the task, and has n_features = {width}.")
         (found,) = column_groups([[self.task_column]], inputs.columns, width, "task_column", "X")
         return found[0] % width
 
+    def feature_columns(self, inputs: Inputs) -> np.ndarray:
+        return np.delete(super().feature_columns(inputs), self._column(inputs))
+
     def declared_views(self, inputs: Inputs) -> dict[str, View]:
-        columns = np.delete(np.arange(inputs.X.shape[1]), self._column(inputs))
-        main = self.view_with(self.kernel, self.gamma, columns=columns)
+        main = self.view_with(self.kernel, self.gamma, columns=self.feature_columns(inputs))
         return super().declared_views(inputs) | {MAIN: main}
 
     def declared_tasks(self, inputs: Inputs, X: Rows) -> Tasks:
         column = self._column(inputs)
         return Tasks(column, np.unique(dense(X[:, [column]])))
-
-    def read_functions(self, solution: Solution) -> list[Function]:
-        ends = (("", f"_{task}") for task in range(len(solution.blocks[0].tasks)))
-        return [solution.plane(*(list(filter(solution.has_plane, two)) or two)) for two in ends]
 
     def read_surface(self, *solutions: Solution) -> Surface:
         surface = super().read_surface(*solutions)

@@ -5,6 +5,7 @@ import numpy as np
 from twinopt.blocks import Program
 from twinopt.blocks.affine import Affine, filled
 from twinopt.errors import FormulationError
+from twinopt.fitting.solution import roles_in
 
 
 def check_bias(program: Program) -> None:
@@ -17,7 +18,7 @@ def check_bias(program: Program) -> None:
     biases = set.intersection(*uses) if uses else set()
     for variable, gain in sorted(biases):
         name = program.variables[variable].name()
-        if (name == "b" and gain != 1) or "b" not in names:
+        if (name == "b" and gain != 1) or not roles_in(names).first:
             raise FormulationError(
                 f"The primal's plane is w'x {gain:+g} {name}, and a fit predicts with w'x + b. "
                 'Add the bias as it is, and give it name="b".'

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin, Regressor
 from twinopt.data.inputs import Inputs
 from twinopt.data.parameters import Count, NonNegative, Range, check_parameters
 from twinopt.data.postponed import resolve_in_place
+from twinopt.data.samples import Samples
 from twinopt.data.views import MAIN, Tasks, View
 from twinopt.errors import FormulationError
 from twinopt.fitting.estimator import Estimator
@@ -209,7 +210,11 @@ class Family(_Declarative, Estimator):
 
     def read_functions(self, solution: Solution) -> list[Function]:
         """The functions that a solution gives. By default, its one plane."""
-        return [solution.plane()]
+        return self.read_planes(solution, "", block=solution.blocks[0])
+
+    def read_planes(self, solution: Solution, *suffixes: str, block: Samples) -> list[Function]:
+        """Those of one view and task, whose variables' names have these suffixes."""
+        return [solution.plane(*suffixes, block=block)]
 
     def read_surface(self, *solutions: Solution) -> Surface:
         """What is kept for prediction, from the solution of each stage."""

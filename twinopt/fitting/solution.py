@@ -133,30 +133,31 @@ class Solution(Mapping[str, Any]):
     ) -> Function:
         """f(x) = w'x + b, from a variable `z` = (w, b), or from `w` and, if there is one, `b`.
 
-        Given suffixes, it is the sum of the planes with those names, such as `z` and `z_1` for ""
-        and "_1". Given a column, it is that of `Z`, or of `W` and `b`.
+        Given suffixes, it is the sum of whichever such variables have them, as `z` and `z_1` have
+        "" and "_1". Given a column, it is that of `Z`, or of `W` and `b`.
         """
         suffixes, (z, w) = suffixes or ("",), "zw" if column is None else "ZW"
-        letter = z if z + suffixes[0] in self else w
-        if letter + suffixes[0] not in self:
+        letter = z if any(z + end in self for end in suffixes) else w
+        if not (names := [letter + end for end in suffixes if letter + end in self]):
             raise FormulationError(
                 f'The primal needs a variable with name="{z}{suffixes[0]}", holding (w, b), or '
                 f'variables with name="{w}{suffixes[0]}" and name="b{suffixes[0]}". It has '
                 f"{sorted(self)}."
             )
-        biases = [self[f"b{end}"] for end in suffixes if letter == w and f"b{end}" in self]
+        without_z = [end for end in suffixes if z + end not in self]
+        if letter == z and (mixed := [w + end for end in without_z if w + end in self]):
+            raise FormulationError(
+                f"{names[0]} holds a bias and {mixed[0]} does not, so they cannot be parts of one "
+                "plane. Use one letter for both."
+            )
+        biases = [self[f"b{end}"] for end in without_z if f"b{end}" in self]
         bias = sum(b if column is None else np.ravel(b)[column] for b in biases)
-        names = [letter + suffix for suffix in suffixes]
         plane = self.function(*names, bias=bias, column=column, block=block)
         space = (self.blocks[0] if block is None else block).space
         if math.hypot(plane.intercept, plane.norm * space.radius) > _ROUNDING:
             return plane
         # With w = 0, the middle of a bias's interval is often zero, and its sign must not vote.
         return replace(plane.scaled(0.0), intercept=0.0)
-
-    def has_plane(self, suffix: str) -> bool:
-        """Whether the primal has a variable z or w with this suffix."""
-        return f"z{suffix}" in self or f"w{suffix}" in self
 
 
 def by_name(variables: Iterable[cp.Variable]) -> dict[str, cp.Variable]:
@@ -173,7 +174,7 @@ class NamedRoles(Roles):
         return (*self.weights, *self.augmented)
 
 
-_WEIGHTS, _AUGMENTED, _BIAS = (re.compile(rf"[{first}](_\d+)?") for first in ("wWa", "zZ", "b"))
+_WEIGHTS, _AUGMENTED, _BIAS = (re.compile(rf"[{first}](_\d+)*") for first in ("wWa", "zZ", "b"))
 
 
 def roles_in(names: Iterable[str]) -> NamedRoles:

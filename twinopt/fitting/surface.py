@@ -22,7 +22,7 @@ class Surface:
     corrections : dict
         The correcting function in each privileged space, by the space's number.
     tasks : optional
-        If it is set, there is a function for each task, and a sample meets only its own.
+        If it is set, the functions come task by task, and a sample meets only its own task's.
     """
 
     functions: list[Function]
@@ -40,7 +40,8 @@ class Surface:
         if self.tasks is None:
             return lines
         tasks = self.tasks.numbers(points.X)[points.chosen]
-        return np.take_along_axis(lines, tasks[None], axis=0)
+        by_task = lines.reshape(len(self.tasks.known), -1, lines.shape[1])
+        return np.take_along_axis(by_task, tasks[None, None], axis=0)[0]
 
     def columns(self, points: Points) -> np.ndarray:
         """The functions' values, a line each."""
@@ -51,7 +52,7 @@ class Surface:
 
     def values(self, points: Points) -> np.ndarray:
         """The mean of the functions that each point meets."""
-        if len(self.functions) == 1:
+        if len(self.functions) == 1 and self.tasks is None:
             return points.values(self.functions[0])
         return self.columns(points).mean(axis=0)
 
