@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.base import ClusterMixin, RegressorMixin, clone
 from sklearn.decomposition import PCA
@@ -139,7 +140,10 @@ def test_regressors_are_scored_by_r2_on_folds_that_are_not_stratified():
 def by_hand(model, transformer, universum):
     for train, test in STRATIFIED.split(X, LABELS):
         to = clone(transformer).fit(X[train]).transform
-        data = {"radius": RADIUS[train], "universum": twinopt.Extra(to(universum))}
+        data = {
+            "radius": RADIUS[train],
+            "universum": twinopt.Extra(to(universum) if len(universum) else universum),
+        }
         yield margin(
             clone(model).fit(to(X[train]), LABELS[train], **data), to(X[test]), LABELS[test]
         )
@@ -157,6 +161,15 @@ def test_extra_rows_are_never_sliced_and_compare_scales_them(size, wrap):
     for scale, transformer in ((True, StandardScaler()), (False, unscaled)):
         scores = scores_of(Informed(), data, scoring=margin, scale=scale)
         assert_allclose(scores, [*by_hand(Informed(), transformer, rows)])
+
+
+def test_extra_rows_may_be_sparse_or_none_at_all():
+    def scores(rows):
+        data = Dataset(X, LABELS, per_row={"radius": RADIUS}, extra_rows={"universum": rows})
+        return scores_of(Informed(), data, scoring=margin)
+
+    assert_allclose(scores(csr_array(UNIVERSUM)), scores(UNIVERSUM))
+    assert_allclose(scores(X[:0]), [*by_hand(Informed(), StandardScaler(), X[:0])])
 
 
 def test_declared_data_passes_through_tables_pipelines_strategies_and_ensembles():

@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from twinopt.data.inputs import Extra
 from twinopt.fitting.estimator import Declared
+from twinopt.selection.folds import length
 from twinopt.selection.parts import GRIDS, estimators_in, predictors_in
 
 _FOLDS = 5  # what scikit-learn makes of cv=None
@@ -66,13 +67,12 @@ def deliver(
     model: Any, per_row: dict[str, Any], extra_rows: dict[str, Any], groups: Any, folds: Folds
 ) -> Delivery:
     """It changes the model: inner folds keep groups apart, and pipelines transform extra rows."""
-    given = per_row | {name: kept_whole(v) for name, v in extra_rows.items() if v is not None}
+    given = per_row | {name: (rows,) for name, rows in extra_rows.items()}  # as in `kept_whole`
+    filled = {name for name, rows in extra_rows.items() if length(rows)}  # transformers need a row
     wanted = {name: v for name, v in given.items() if v is not None and _takes(model, name)}
     keywords = {name: _keyword(model, name) for name in wanted}
     for pipeline in [part for _, part in estimators_in(model) if isinstance(part, Pipeline)]:
-        if len(pipeline) > 1 and (
-            names := [n for n in extra_rows.keys() & wanted if _takes(pipeline, n)]
-        ):
+        if len(pipeline) > 1 and (names := [n for n in filled if _takes(pipeline, n)]):
             pipeline.set_params(transform_input=sorted({*names, *(pipeline.transform_input or ())}))
             keywords |= dict.fromkeys(names)  # which works only with routing
     holders = [] if groups is None else [p for _, p in estimators_in(model) if _splits(p)]

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import FitFailedWarning
@@ -16,9 +17,10 @@ from sklearn.model_selection import ParameterGrid, cross_validate
 from sklearn.pipeline import Pipeline
 
 from twinopt.fitting.tracing import exact_key
+from twinopt.kernels.functions import dense
 from twinopt.runs.failures import described
 from twinopt.selection.candidates import Parameters, configured, final_step
-from twinopt.selection.delivery import Delivery, deliver
+from twinopt.selection.delivery import Delivery, deliver, kept_whole
 from twinopt.selection.grouping import GroupsApart, are_classes
 from twinopt.selection.parts import is_estimator, predictors_in
 from twinopt.selection.scaling import with_scaling
@@ -53,13 +55,16 @@ def evaluate(
 ) -> list[dict[str, Any]]:
     """Choose the best of `grid` on the tuning splits; return a record for each scoring split."""
     given = {"sample_weight": sample_weight, "X_star": X_star, **per_row}
+    extra = {name: kept_whole(rows)[0] for name, rows in extra_rows.items() if rows is not None}
+    if not issparse(X):  # a scaler that centres X refuses sparse rows
+        extra = {name: dense(rows) for name, rows in extra.items()}
     stratified = is_classifier(model) and are_classes(y)
     folds = partial(GroupsApart, random_state=random_state, stratified=stratified)
 
     def prepared(parameters: Parameters) -> tuple[Pipeline, Delivery]:
         pipeline = with_scaling(configured(model, parameters), scale, X)
         with config_context(enable_metadata_routing=True):  # which requests need
-            return pipeline, deliver(pipeline, given, dict(extra_rows), groups, folds)
+            return pipeline, deliver(pipeline, given, extra, groups, folds)
 
     if scoring == "accuracy" and any(
         getattr(p, "semi_supervised", 0) for p in predictors_in(model)
