@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from twinopt.blocks import Program, read
-from twinopt.errors import NotBlockForm, NotSolvedError
+from twinopt.errors import FormulationError, NotBlockForm, NotSolvedError
 from twinopt.fitting.bias import check_bias
 from twinopt.fitting.reuse import Reuse
 from twinopt.fitting.solution import Solution, by_name, roles_in
