@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.metrics.pairwise import rbf_kernel
@@ -129,3 +130,14 @@ def test_a_fitted_model_keeps_no_kernel_matrix(name, monkeypatch):
     gc.collect()
     assert spaces[0]() is None
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("route", ROUTES[:2], ids=str)
+@pytest.mark.parametrize(
+    "model",
+    [formulations.PTSVM(kernel="linear", C=10), formulations.LapTWSVM(n_components=20)],
+    ids=repr,
+)
+def test_a_mean_or_a_graph_makes_no_row_active(model, route):
+    for record in clone(model).set_params(**route).fit(X, THREE).solutions_:
+        assert_array_equal(record.active, record.rows[1][record.multipliers["alpha"] != 0])

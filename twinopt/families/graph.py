@@ -84,7 +84,8 @@ def _root(scope: Scope, neighbours: int, sigma: float) -> Features:
     scale = np.sqrt(np.maximum(energy.diagonal(), 1e-300))
     order, factor = pivoted_cholesky(energy / scale / scale[:, None], 1e-13)
     root = factor.T[:, np.argsort(order)] * scale if factor.size else np.zeros((1, width))
-    return Features.of(Space(np.ascontiguousarray(root)), np.arange(len(root)), name="R")
+    space = Space(np.ascontiguousarray(root), of_samples=False)
+    return Features.of(space, np.arange(len(root)), name="R")
 
 
 def _incidence(scope: Scope, neighbours: int, sigma: float) -> tuple[np.ndarray, sp.csr_array]:

@@ -15,6 +15,7 @@ from twinopt.fitting.classifier import Rule
 from twinopt.fitting.family import Family
 from twinopt.fitting.solution import Solution
 from twinopt.fitting.subproblem import Subproblem
+from twinopt.fitting.surface import Surface
 
 _ZERO_W = 1e-6  # as a share of a row's length; solvers leave up to 1e-7 where w is zero
 
@@ -54,7 +55,7 @@ class NoveltyDetector(OutlierMixin, Family):
     def cut(self, samples: Samples) -> list[Subproblem]:
         return [self.subproblem(samples.changed(y=np.ones(len(samples))), name="the one class")]
 
-    def read_surface(self, *solutions: Solution) -> HalfSpace:
+    def read_surface(self, *solutions: Solution) -> Surface:
         (solution,) = solutions
         function = solution.function("w", bias=-solution["rho"])
         length = _typical_length(solution.blocks[0])

@@ -32,6 +32,8 @@ class Surface:
     tasks: Tasks | None = field(default=None, kw_only=True)
 
     def __call__(self, X: Rows) -> np.ndarray:
+        if not X.shape[0]:
+            return np.zeros((0, 1 if self.tasks else len(self.functions)))
         return over_points(self.functions, X, self.columns).T
 
     def met_by(self, points: Points, lines: Any) -> np.ndarray:

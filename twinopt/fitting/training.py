@@ -87,7 +87,7 @@ def training_set(family: Any, inputs: Inputs, learn: Any = None) -> tuple[Traini
     if model.resamples:
         inputs = _resampled(model, inputs)
     views: dict[str, View] = model.declared_views(inputs)
-    if model.target_type == "classes" or (model.target_type == "matrix" and np.ndim(inputs.y) == 1):
+    if model.target_type != "real" and inputs.y is not None and inputs.y.ndim == 1:
         kept, classes, codes, factors = _classes(model, inputs)
     else:
         kept, classes = np.flatnonzero(inputs.weights), None

@@ -75,7 +75,7 @@ class VirtualSV(GroupWrapper):
         else:
             active = np.concatenate([record.active for record in first.solutions_])
             support = np.zeros(len(weights), bool)
-            for values in first.plane_values(X).T:
+            for values in first.plane_values(X).reshape(len(weights), -1).T:
                 for rows in map(np.flatnonzero, members):
                     support[rows] |= _level_with(values[rows], np.isin(rows, active))
         support |= members[~(members & support).any(axis=1)].any(axis=0)

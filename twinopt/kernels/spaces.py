@@ -73,8 +73,8 @@ class Space:
     has_coordinates = True  # False if any rotation of the features would serve as well
     definite = True
 
-    def __init__(self, X: Rows) -> None:
-        self.X = X
+    def __init__(self, X: Rows, of_samples: bool = True) -> None:
+        self.X, self.of_samples = X, of_samples  # other rows may stand for a quadratic form
         self.size, self.dimension = X.shape[0], X.shape[-1]
         self.span = np.arange(self.size)  # the rows a sub-problem may touch
         self.basis = Basis()

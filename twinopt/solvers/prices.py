@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from twinopt.blocks import Features, Program
-from twinopt.blocks.affine import Map, equals, filled, is_scalar
+from twinopt.blocks.affine import Added, Map, equals, filled, is_scalar
 from twinopt.blocks.columns import whole_columns
 from twinopt.blocks.expressions import ExpressionReader
 from twinopt.blocks.features import FeatureConstant, value_at
@@ -111,8 +111,17 @@ def _by_name(
             rows, w = term.args[0], term.args[-1]
             if term.shape != price.shape or not (isinstance(w, cp.Variable) and w.ndim == 1):
                 return None
-            pulls.append((w, _Pull(rows.features.map, np.ravel(price), passive)))
+            if rows.features.space.of_samples:
+                pulls.append((w, _Pull(rows.features.map, np.ravel(price), passive)))
     return multipliers, pulls
+
+
+def _singly(rows: Map, multipliers: np.ndarray) -> np.ndarray:
+    """The pull on the rows that stand for themselves, and not just within a mean."""
+    if isinstance(rows.left, Added):
+        parts = [p.scaled(float(not isinstance(p.left, np.ndarray))) for p in rows.left.parts]
+        rows = rows._replace(left=Added(parts))
+    return rows.adjoint(multipliers * (not isinstance(rows.left, np.ndarray)))
 
 
 def _summed(pulls: list[_Pull], space: Space) -> tuple[np.ndarray, np.ndarray]:
@@ -122,7 +131,7 @@ def _summed(pulls: list[_Pull], space: Space) -> tuple[np.ndarray, np.ndarray]:
         gradient += (part := rows.adjoint(multipliers))
         sizes += np.abs(part)
         if not passive:
-            active |= part != 0
+            active |= (part if rows.left is None else _singly(rows, multipliers)) != 0
     # Pulls may cancel, as a maximum's does that of a linear term.
     felt = np.abs(gradient) > 1e-8 * sizes
     return gradient * felt, active & felt
@@ -152,7 +161,8 @@ def _of_dense(result: DenseResult) -> Prices:
     weights = {}
     for id_, variable in program.variables.items():
         heads = program.layouts[id_].heads if id_ in program.layouts else [id_]
-        if spaces := [t.space for head in heads for _, t in program.uses.get(head, ()) if t.space]:
+        terms = [term for head in heads for _, term in program.uses.get(head, ())]
+        if spaces := [term.space for term in terms if term.space and term.space.of_samples]:
             columns = [_dense_column(program, head, spaces[0], row_multipliers) for head in heads]
             weights[variable.name()] = _weights(variable, spaces[0], columns)
     return Prices(multipliers, weights)
@@ -187,6 +197,8 @@ def _of_conic(result: ConicResult) -> Prices:
     for (term, _, passive), multiplier in found:
         if not isinstance(constant := term.args[0], FeatureConstant):
             multipliers[term.label] = multiplier.ravel()
+            continue
+        if not constant.features.space.of_samples:
             continue
         try:
             inner = reader.affine(term.args[1])
