@@ -141,3 +141,11 @@ def test_a_fitted_model_keeps_no_kernel_matrix(name, monkeypatch):
 def test_a_mean_or_a_graph_makes_no_row_active(model, route):
     for record in clone(model).set_params(**route).fit(X, THREE).solutions_:
         assert_array_equal(record.active, record.rows[1][record.multipliers["alpha"] != 0])
+
+
+def test_a_solution_can_be_saved():
+    solution = TBSVM().problems(X, y)[0].solution
+    saved = pickle.loads(pickle.dumps(solution))
+    assert saved.keys() == solution.copy().keys()
+    assert_allclose(np.asarray(saved["z"]), np.asarray(solution["z"]), atol=1e-9)
+    assert_array_equal(saved.multipliers["alpha"], solution.multipliers["alpha"])

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import cvxpy as cp
@@ -16,6 +16,7 @@ from twinopt.errors import FormulationError
 from twinopt.fitting.functions import function_of
 from twinopt.kernels.basis import Function
 from twinopt.solvers import Certificate
+from twinopt.solvers.prices import Prices
 from twinopt.solvers.ties import Roles
 
 _ROUNDING = 1e-14  # beside a margin of one
@@ -87,6 +88,14 @@ class Solution(Mapping[str, Any]):
 
     def __or__(self, other: Mapping[str, Any]) -> dict[str, Any]:
         return {**self, **other}
+
+    def copy(self) -> dict[str, Any]:
+        """The variables, in a dict that may be changed."""
+        return dict(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        found = {"_values": dict(self), "_prices": partial(Prices, *self.prices)}
+        return vars(self) | found | {"_variables": dict.fromkeys(self), "_value": None}
 
     def __repr__(self) -> str:
         return repr(dict(self))

@@ -18,8 +18,8 @@ Parameters = dict[str, Any]
 #: What a subclass may replace, since a shared fit calls it just as a plain fit does.
 _HOOKS = {
     *("prepare", "primal", "dual", "recover", "resample", "declared_views", "declared_tasks"),
-    *("cut", "later_stages", "read_functions", "read_surface", "decide", "signed_surfaces"),
-    *("check_parameters", "example", "outputs", "surface_only", "semi_supervised"),
+    *("cut", "later_stages", "read_functions", "read_planes", "read_surface", "decide"),
+    *("signed_surfaces", "check_parameters", "example", "outputs", "surface_only", "semi_supervised"),
 }
 #: The code that Python, dataclasses and scikit-learn write into any subclass.
 _GENERATED = {
