@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import twinopt
-from benchmarks.pairs import first
+from benchmarks.pairs import first, second
 from benchmarks.pairs.author import Author
 from twinopt.checking.report import DualReport
 
 RESULTS = Path(__file__).parent / "results" / "verdicts.json"
-SETS = {"first": first.PAIRS}
+SETS = {"first": first.PAIRS, "second": second.PAIRS}
 
 
 def slips_of(pair: Callable) -> list[str]:

@@ -162,3 +162,72 @@ def test_bad_arguments_are_refused():
         check_dual(svm(), None)
     with pytest.raises(FormulationError, match="not convex"):
         check_dual(cp.Problem(cp.Maximize(cp.square(cp.Variable()))), svm_dual())
+
+
+def bounded_svm(radius):
+    primal = svm()
+    ball = (cp.norm(primal.var_dict["w"]) <= radius).set_label("ball")
+    return cp.Problem(primal.objective, [*primal.constraints, ball])
+
+
+def test_a_constraint_that_is_out_of_reach_and_unpriced_is_undecided():
+    report = check_dual(bounded_svm(1e3), svm_dual())
+    assert report.verdict == "undecided" and "ball: norm(w) <= 1000" in str(report)
+
+
+def test_an_unpriced_constraint_within_reach_is_wrong():
+    report = check_dual(bounded_svm(6.0), svm_dual())
+    assert report.gap < 1e-8 and report.verdict == "wrong"
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.parametrize("price", [40.0, 80.0])
+def test_the_price_of_an_inactive_constraint_is_tested(labelled, price):
+    primal = svm(label="alpha" * labelled)
+    limit = (primal.var_dict["w"] <= 40).set_label("mu" * labelled)
+    primal = cp.Problem(primal.objective, [*primal.constraints, limit])
+    alpha, mu = cp.Variable(14, "alpha", bounds=[0, 2]), cp.Variable(3, "mu", nonneg=True)
+    cost = price * cp.sum(mu) + cp.sum_squares(X.T @ cp.multiply(y, alpha) - mu) / 2
+    report = check_dual(primal, cp.Problem(cp.Maximize(cp.sum(alpha) - cost), [y @ alpha == 0]))
+    assert report.ok == (price == 40)
+    assert [finding.factor for finding in report.findings] == [0.5] * (price == 80)
+
+
+def test_a_bound_that_the_others_imply_is_noted():
+    dual = svm_dual()
+    dual = cp.Problem(dual.objective, [*dual.constraints, cp.sum(dual.variables()[0]) <= 30])
+    report = check_dual(svm(), dual)
+    assert report.ok and report.notes == ["`sum(alpha) <= 30` follows from the other constraints."]
+
+
+def test_a_finding_uses_the_names_given():
+    (finding,) = check_dual(svm(), svm_dual(without="balance"), {"X": X, "y": y}).findings
+    assert finding.message == "The dual lacks the constraint `y @ alpha == 0`."
+
+
+def test_the_correction_repairs_the_dual():
+    dual = svm_dual(C=1.3)
+    (finding,) = check_dual(svm(), dual).findings
+    kept = [constraint for constraint in dual.constraints if constraint is not finding.part]
+    assert check_dual(svm(), cp.Problem(dual.objective, [*kept, finding.correction])).ok
+
+
+def test_two_slips_are_both_listed():
+    report = check_dual(svm(), svm_dual(C=1.0, half=1.0))
+    assert sorted(finding.kind for finding in report.findings) == ["factor", "violated"]
+
+
+def test_a_dual_that_minimises_by_mistake_is_told_so():
+    dual = svm_dual()
+    report = check_dual(svm(), cp.Problem(cp.Minimize(dual.objective.args[0]), dual.constraints))
+    assert [finding.message for finding in report.findings] == [
+        "The objective should be maximised, not minimised."
+    ]
+
+
+def test_a_dual_whose_curvature_is_unknown_is_not_called_wrong():
+    dual = svm_dual()
+    alpha = dual.variables()[0]
+    hidden = cp.log(cp.exp(dual.objective.args[0]))
+    report = check_dual(svm(), cp.Problem(cp.Maximize(hidden), [alpha >= 0]))
+    assert report.verdict == "undecided" and "curvature" in str(report)

@@ -203,13 +203,22 @@ class Judgement:
             if not (self._unread(reading) or reading.idle_places(self.matching.units)):
                 break  # no other reading would reach further
         failed = [reading for reading in self._tried.values() if reading.witness]
+        # Valid duals may differ in two opposed multipliers, so a fault is sought in their net.
+        nets = [r for r in failed[:2] if any(link.multiplier.gain for link in r.links)]
         for reading in failed:
             sure = all(link.evidence == Evidence.CONFIRMED for link in reading.links)
             if sure and not any(_explains(other, reading) for other in held):
-                self.accused, self.reading = True, reading
+                self.accused, self.reading = True, next(iter(nets), reading)
                 return replace(report, verdict="wrong", summary=self.refutation())
         whole = [reading for reading in held if not self._unread(reading)]
-        self.agrees, self.reading = bool(whole), next(iter(whole + failed), None)
+        idle = whole[0].idle_places(self.matching.units) if whole else []
+        suspect = [
+            reading
+            for reading in failed
+            if any(unit.overlaps(link.multiplier) for unit in idle for link in reading.links)
+        ]
+        self.agrees = bool(whole and not suspect)
+        self.reading = next(iter(suspect + whole + nets + failed), None)
         self.misled = bool(failed and not held)
         report = replace(report, verdict="undecided")
         if held:

@@ -192,10 +192,10 @@ class Editor:
                 for part in parts
                 if part.variables() and all(id(variable) in swaps for variable in part.variables())
             ][: 3 * _FEW]
-            yield from (Edit([], [part]) for part in usable)
             for group, part in product(self.groups, usable):
                 if _is_comparable(group[0], part):
                     yield Edit(group, [part])
+            yield from (Edit([], [part]) for part in usable)
 
 
 def _is_comparable(old: Any, new: Any) -> bool:

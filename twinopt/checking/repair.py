@@ -70,21 +70,36 @@ class Repair:
 
     def finding(self) -> Finding | None:
         """A repair that needs the variables rescaled is taken only if there is no other."""
+        if not self.judged.is_convex and (turned := self._turned()):
+            return turned
         fallback = None
         for edit, reading in self._repairs():
-            if all((link.scale == 1).all() for link in reading.links) or not edit.old:
+            if not edit.old:  # a constraint that the new one makes needless stood in its place
+                needless = {constraint.id for constraint in reading.implied}
+                old = [c for c in self.editor.dual.constraints if c.id in needless]
+                return self._described(edit._replace(old=old if len(old) == 1 else []))
+            if all((link.scale == 1).all() for link in reading.links):
                 return self._described(edit)
             fallback = fallback or edit
             if self.judged.reading:  # which has settled the scale
                 break
         return self._described(fallback) if fallback else None
 
+    def _turned(self) -> Finding | None:
+        dual, words = self.editor.dual, ["maximised", "minimised"]
+        is_maximised = isinstance(dual.objective, cp.Maximize)
+        other = (cp.Minimize if is_maximised else cp.Maximize)(dual.objective.args[0])
+        if not self._passes(Judgement(self.primal, cp.Problem(other, dual.constraints), True)):
+            return None
+        message = f"The objective should be {words[is_maximised]}, not {words[not is_maximised]}."
+        return Finding("curvature", dual.objective, message, correction=other)
+
     def _repairs(self) -> Iterator[tuple[Edit, Reading]]:
         editor, is_wrong = self.editor, self.judged.report.verdict == "wrong"
         stages: list[Callable[[], Iterator[Edit | Dial]]] = [editor.common, editor.structural]
-        stages += [editor.dials, editor.additions, editor.added_dials, self._constant]
+        stages += [editor.dials, editor.additions, self._constant]
         # Parts of the derived dual could turn a right dual in other variables into itself.
-        stages += [self._derived] * is_wrong
+        stages += [*[self._derived] * is_wrong, editor.added_dials]
         for number, stage in enumerate(stages if self.judged.is_convex else stages[:2]):
             found = False
             for change in stage():

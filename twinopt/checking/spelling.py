@@ -35,15 +35,15 @@ def respelled(problem: cp.Problem) -> cp.Problem:
 
 def _is_doubtful(node: Any) -> bool:
     """Asked of the tree's form, since cvxpy's test of a matrix is dear and can fail."""
-    return _is_product(node) or _is_root(node) or any(map(_is_doubtful, node.args))
+    return _is_product(node) or _power(node) == 0.5 or any(map(_is_doubtful, node.args))
 
 
 def _is_product(node: Any) -> bool:
     return isinstance(node, MulExpression) and all(arg.variables() for arg in node.args)
 
 
-def _is_root(node: Any) -> bool:
-    return isinstance(node, Power) and float(getattr(node.p, "value", node.p)) == 0.5
+def _power(node: Any) -> float | None:
+    return float(getattr(node.p, "value", node.p)) if isinstance(node, Power) else None
 
 
 def _part(part: Any) -> Any:
@@ -53,7 +53,7 @@ def _part(part: Any) -> Any:
 
 def _known(node: Any) -> Any:
     """One node's spelling, where its letters can be kept."""
-    if _is_root(node) and node.size == 1:
+    if _power(node) == 0.5 and node.size == 1:
         factor, inner = factored(node.args[0])
         if isinstance(inner, cp.quad_over_lin) and inner.args[1].is_constant() and factor > 0:
             length = cp.norm(cp.vec(inner.args[0], "F"))
@@ -107,7 +107,7 @@ def _form(vector: cp.Expression, matrix: cp.Expression) -> cp.Expression:
 def _affine_map(node: cp.Expression, variables: list[cp.Variable]) -> tuple[np.ndarray, np.ndarray]:
     """The matrix and offset of an affine expression, all flattened row by row."""
     point = {variable.id: np.zeros(variable.size) for variable in variables}
-    offset, columns = np.ravel(dense(value_at(node, point))), []
+    offset, columns = np.array(dense(value_at(node, point))).ravel(), []  # a copy, not a view
     for entries in point.values():
         for position in range(len(entries)):
             entries[position] = 1
@@ -128,30 +128,43 @@ def _degree(node: Any) -> float:
     return max(degrees) if plain and node.is_atom_affine() else np.inf
 
 
+def _as_product(node: Any) -> Any:
+    """A square of an affine expression, undone."""
+    if not (node.args and node.args[0].is_affine() and node.args[0].variables()):
+        return node
+    first, rest = node.args[0], node.args[1:]
+    if isinstance(node, QuadForm) and rest[0].is_constant():
+        return cp.sum(cp.multiply(cp.vec(first, "F"), rest[0] @ cp.vec(first, "F")))
+    if isinstance(node, cp.quad_over_lin) and node.size == 1 and rest[0].is_constant():
+        return cp.sum(cp.multiply(first, first)) / rest[0]
+    return cp.multiply(first, first) if _power(node) == 2 else node
+
+
 def _multiplied_out(side: cp.Expression) -> cp.Expression:
-    """A scalar whose remaining products are quadratic forms in the variables' entries."""
+    """A scalar whose remaining products become one quadratic form in the variables' entries."""
     if side.size > 1 or not _is_doubtful(side):
         return side
     terms = list(summands(side))
-    products = [term for term in terms if _degree(term) == 2]
-    if not products:
-        return side
-    variables = total(products).variables()
+    # A cross term is convex only together with the squares beside it.
+    for spelled in (terms, [rewritten(term, _as_product) for term in terms]):
+        if not (products := [term for term in spelled if _degree(term) == 2]):
+            return side
+        variables = total(products).variables()
+        matrix = reduce(np.add, (_bordered(term, variables) for term in products))
+        matrix = (matrix + matrix.T) / 2
+        sign = -1.0 if np.trace(matrix[:-1, :-1]) < 0 else 1.0
+        if semidefinite_factor(sign * matrix[:-1, :-1]) is not None:
+            break
+    rest = [term for term, same in zip(terms, spelled, strict=True) if _degree(same) != 2]
     entries = cp.hstack([cp.vec(variable, "C") for variable in variables])
-    entries = variables[0] if len(variables) == 1 and variables[0].ndim == 1 else entries
-    matrix = reduce(np.add, (_bordered(term, variables) for term in products))
-    matrix = (matrix + matrix.T) / 2
-    sign = -1.0 if np.trace(matrix[:-1, :-1]) < 0 else 1.0
-    terms = [term for term in terms if _degree(term) != 2]
+    if matrix[-1].any():
+        rest.append(2 * matrix[-1, :-1] @ entries + matrix[-1, -1])
     factor, written = factored(products[0])
     if len(products) == 1 and sign * factor > 0 and not matrix[-1].any():
-        return total(
-            [*terms, times(factor, QuadForm(entries, Form(matrix[:-1, :-1] / factor, written)))]
-        )
-    terms.append(times(sign, QuadForm(entries, cp.Constant(sign * matrix[:-1, :-1]))))
-    if matrix[-1].any():
-        terms.append(2 * matrix[-1, :-1] @ entries + matrix[-1, -1])
-    return total(terms)
+        form = Form(matrix[:-1, :-1] / factor, written)
+        return total([*rest, times(factor, QuadForm(entries, form))])
+    entries = variables[0] if len(variables) == 1 and variables[0].ndim == 1 else entries
+    return total([*rest, times(sign, QuadForm(entries, cp.Constant(sign * matrix[:-1, :-1])))])
 
 
 def _bordered(term: cp.Expression, variables: list[cp.Variable]) -> np.ndarray:
