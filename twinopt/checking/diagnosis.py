@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from twinopt.checking.comparison import Judgement
 from twinopt.checking.diagnosis_terms import Term, wrong_terms
 from twinopt.checking.links import Evidence, Link, Matching, compatible
-from twinopt.checking.opening import ELEMENTWISE
+from twinopt.checking.opening import ELEMENTWISE, INEQUALITIES
 from twinopt.checking.reading import Reading
 from twinopt.checking.report import Finding
 from twinopt.checking.tilts import Compiled, Solved, Tilt, Variant, picking, pulled, relaxed
@@ -202,12 +202,28 @@ def diagnose(judged: Judgement) -> tuple[list[Finding], list[str]]:
         for link in links
         if link.evidence > Evidence.NAME
     ]
-    return _faults(Reading(primal, dual, links), say), guesses
+    signs = [links] if judged.reading else [links, list(map(_turned, links))]
+    readings = [Reading(primal, dual, links) for links in signs]
+    return _faults(min(readings, key=_breaches_at_optimum), say), guesses
+
+
+def _turned(link: Link) -> Link:
+    """Authors differ on the sign of an equality's multiplier."""
+    is_equality = not isinstance(link.multiplier.parts[0].constraint, INEQUALITIES)
+    return link._replace(scale=-link.scale) if is_equality else link
+
+
+def _written(reading: Reading) -> LinkedDual:
+    return LinkedDual(reading.dual, reading.pick.indices, reading.pick.data, reading.tilts.unit)
+
+
+def _breaches_at_optimum(reading: Reading) -> int:
+    return len(_written(reading).breaches(reading.tilts.optimal))
 
 
 def _faults(reading: Reading, say: Wording) -> list[Finding]:
     unit, centres = reading.tilts.unit, reading.tilts.centres(_PAIRS_OF_TILTS)
-    written = LinkedDual(reading.dual, reading.pick.indices, reading.pick.data, unit)
+    written = _written(reading)
     derived = _derived(reading.primal, reading.links, unit)
     points, values = _true_points(reading, centres)
     findings = _violated(written, points, say) + _missing(written, derived, centres, say)

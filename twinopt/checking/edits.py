@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import MulExpression
 from cvxpy.atoms.affine.sum import Sum
 from cvxpy.atoms.pnorm import Pnorm
+from cvxpy.atoms.quad_form import QuadForm
 from cvxpy.constraints import Equality, Inequality
 
 from twinopt.blocks.attributes import with_explicit_bounds
@@ -54,7 +56,8 @@ class Editor:
             ):
                 value = np.ravel(dense(constant.value))
                 if np.isfinite(value).all() and np.ptp(value):
-                    found[value.tobytes()] = value
+                    is_mask = np.isin(value, (0, 1)).all()
+                    found |= {v.tobytes(): v for v in [value, 1.0 - value][: 1 + is_mask]}
         sizes = {part.size for part in self.variables + self.dual.constraints}
         self.vectors = [value for value in found.values() if len(value) in sizes][:8]
 
@@ -80,7 +83,8 @@ class Editor:
                 has_factor = [factored(side)[0] != 1 for side in parent.args]
                 is_side = all(side.variables() for side in parent.args)
                 is_side = is_side and path[-1] == int(has_factor != [True, False])
-            if parent is None or is_side or isinstance(parent, AddExpression):
+            is_argument = isinstance(parent, cp.log_sum_exp | cp.exp | cp.logistic | cp.maximum)
+            if parent is None or is_side or is_argument or isinstance(parent, AddExpression):
                 yield node, partial(_scaled, group, path)
 
     def common(self) -> Iterator[Edit]:
@@ -126,8 +130,10 @@ class Editor:
         if isinstance(node, cp.quad_over_lin) and node.size == 1:
             yield partial(_norm, 2)
         if isinstance(node, cp.normNuc | cp.sigma_max):
-            yield lambda old: cp.sigma_max(old.args[0])
-            yield lambda old: cp.normNuc(old.args[0])
+            yield partial(_norm, 2)
+        if isinstance(node, Pnorm | cp.normNuc | cp.sigma_max) and _matrix_in(node).ndim == 2:
+            yield lambda old: cp.sigma_max(_matrix_in(old))
+            yield lambda old: cp.normNuc(_matrix_in(old))
         if axis in (0, 1) and isinstance(parent, Inequality | Equality) and node.args[0].ndim == 2:
             yield lambda old: old.copy([old.args[0].T])
         if isinstance(node, cp.multiply | cp.abs | cp.maximum):
@@ -151,6 +157,8 @@ class Editor:
         for group, path, node, parent in self._sites():
             if isinstance(parent, Inequality | Equality) and uniform(node) == 0:
                 yield from (partial(_number, group, path, sign) for sign in (1, -1))
+            if isinstance(node, QuadForm) and len(group) == 1 and node.args[1].is_constant():
+                yield partial(_ridged, group, path)
 
     def additions(self) -> Iterator[Edit]:
         """The constraints and terms that most duals have."""
@@ -165,6 +173,11 @@ class Editor:
             gains = [cp.sum(variable), *(vector @ entries for vector in vectors)]
             parts += [term for gain in gains for term in (gain, -gain)]
             yield from (Edit([], [part]) for part in parts)
+        # A free bias makes the coefficients of the features add up to zero.
+        for _, _, node, parent in self._sites():
+            is_coefficient = type(parent) is MulExpression and parent.args[0].is_constant()
+            if is_coefficient and node.variables() and node.args:
+                yield Edit([], [cp.sum(node, 0 if node.ndim == 2 else None) == 0])
 
     def added_dials(self) -> Iterator[Dial]:
         sign = -1 if isinstance(self.dual.objective, cp.Maximize) else 1
@@ -280,6 +293,24 @@ def _unpooled(shared: bool, old: cp.Constraint) -> cp.Constraint:
 def _norm(order: Any, old: cp.Expression) -> cp.Expression:
     (inner, *_), axis = old.args, getattr(old, "axis", None)
     return cp.norm(cp.vec(inner, "C") if axis is None and inner.ndim > 1 else inner, order, axis)
+
+
+def _matrix_in(norm: cp.Expression) -> cp.Expression:
+    """cvxpy flattens the matrix in a Frobenius norm."""
+    inner = norm.args[0]
+    return inner.args[0] if isinstance(inner, cp.reshape) else inner
+
+
+def _ridged(group: list[Any], path: Path, size: float) -> Edit:
+    """The form's matrix with its least eigenvalue moved, to `size` times its mean one."""
+
+    def change(form: cp.Expression) -> cp.Expression:
+        vector, matrix = form.args
+        values = np.linalg.eigvalsh(dense(matrix.value))
+        identity = cp.Constant(np.eye(len(values)), "I")
+        return QuadForm(vector, matrix + (size * values.mean() - values[0]) * identity)
+
+    return Edit(group, [_replaced(part, path, change) for part in group])
 
 
 def _instead(value: Any, old: cp.Expression) -> cp.Expression:

@@ -17,7 +17,7 @@ from twinopt.checking.comparison import Judgement
 from twinopt.checking.edits import Dial, Edit, Editor
 from twinopt.checking.reading import Reading
 from twinopt.checking.report import Finding
-from twinopt.checking.tilts import Compiled, pulled, relaxed, size_of
+from twinopt.checking.tilts import PRECISE, Compiled, pulled, relaxed, size_of
 from twinopt.errors import FormulationError
 from twinopt.solvers.answers import answer_of
 from twinopt.solvers.cones import ConicForm
@@ -26,7 +26,6 @@ from twinopt.solvers.quadratic_forms import with_safe_forms
 _LADDER = (1e-5, 1e-2, 0.2, 1.0, 5.0, 1e2, 1e5)  # on which a number is bracketed
 _PATIENCE = 8
 _ROUNDS = 3  # of finding a number at one point, and failing with it at another
-_OPTIONS = {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10}
 
 
 class Probe:
@@ -55,7 +54,7 @@ class Probe:
     def excess(self, form: ConicForm) -> float:
         """By how much the dual passes the true value, relatively, and at most by 1."""
         with np.errstate(all="ignore"):  # a diverging answer overflows
-            status, x, _, _ = answer_of(cp.CLARABEL, form, dict(_OPTIONS))
+            status, x, _, _ = answer_of(cp.CLARABEL, form, next(PRECISE.attempts(cp.CLARABEL)))
         if x is None:
             return -1.0 if status == "infeasible" else 1.0
         value = x @ (form.P @ x) / 2 + form.c @ x + form.offset
@@ -72,18 +71,23 @@ class Repair:
         """A repair that needs the variables rescaled is taken only if there is no other."""
         if not self.judged.is_convex and (turned := self._turned()):
             return turned
-        fallback = None
-        for edit, reading in self._repairs():
-            if not edit.old:  # a constraint that the new one makes needless stood in its place
-                needless = {constraint.id for constraint in reading.implied}
-                old = [c for c in self.editor.dual.constraints if c.id in needless]
-                return self._described(edit._replace(old=old if len(old) == 1 else []))
-            if all((link.scale == 1).all() for link in reading.links):
-                return self._described(edit)
-            fallback = fallback or edit
-            if self.judged.reading:  # which has settled the scale
+        repairs: list[tuple[int, Edit]] = []
+        for stage in self._stages():
+            for change in stage():
+                tries = self._tried(change) if isinstance(change, Edit) else self._tuned(change)
+                for edit, reading in tries:
+                    repairs.append((_rescaling(reading), self._completed(edit, reading)))
+                    if not repairs[-1][0] or self.judged.reading:  # a reading settles the scale
+                        return self._described(repairs[-1][1])
+            if repairs and stage != self.editor.common:
                 break
-        return self._described(fallback) if fallback else None
+        return self._described(min(repairs, key=lambda repair: repair[0])[1]) if repairs else None
+
+    def _completed(self, edit: Edit, reading: Reading) -> Edit:
+        """A constraint that an added one makes needless stood in its place."""
+        needless = {constraint.id for constraint in reading.implied}
+        old = [c for c in self.editor.dual.constraints if c.id in needless]
+        return edit._replace(old=old) if not edit.old and len(old) == 1 else edit
 
     def _turned(self) -> Finding | None:
         dual, words = self.editor.dual, ["maximised", "minimised"]
@@ -94,21 +98,15 @@ class Repair:
         message = f"The objective should be {words[is_maximised]}, not {words[not is_maximised]}."
         return Finding("curvature", dual.objective, message, correction=other)
 
-    def _repairs(self) -> Iterator[tuple[Edit, Reading]]:
-        editor, is_wrong = self.editor, self.judged.report.verdict == "wrong"
-        stages: list[Callable[[], Iterator[Edit | Dial]]] = [editor.common, editor.structural]
-        stages += [editor.dials, editor.additions, self._constant]
+    def _stages(self) -> list[Callable[[], Iterator[Edit | Dial]]]:
+        """From the commonest slips to the rarest."""
+        editor = self.editor
+        if not self.judged.is_convex:
+            return [editor.common, editor.structural]
         # Parts of the derived dual could turn a right dual in other variables into itself.
-        stages += [*[self._derived] * is_wrong, editor.added_dials]
-        for number, stage in enumerate(stages if self.judged.is_convex else stages[:2]):
-            found = False
-            for change in stage():
-                tries = self._tried(change) if isinstance(change, Edit) else self._tuned(change)
-                for repair in tries:
-                    found = True
-                    yield repair
-            if found and number:
-                return
+        derived = [self._derived] if self.judged.report.verdict == "wrong" else []
+        changes = [editor.common, editor.structural, self._constant, editor.dials]
+        return [*changes, editor.additions, *derived, editor.added_dials]
 
     def _derived(self) -> Iterator[Edit]:
         try:
@@ -221,6 +219,12 @@ class Repair:
         return Finding(
             kind if self.judged.is_convex else "curvature", old, message, edit.factor, new
         )
+
+
+def _rescaling(reading: Reading) -> int:
+    """0 if the variables are the multipliers, 1 if all are their negatives, and otherwise 2."""
+    scales = np.concatenate([link.scale for link in reading.links])
+    return 0 if (scales == 1).all() else 1 if (scales == -1).all() else 2
 
 
 def _simple(number: float, tolerance: float) -> list[float]:

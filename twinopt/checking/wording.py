@@ -101,6 +101,8 @@ class Wording:
             return " + ".join(terms or ["0"]).replace("+ -", "- "), _SUM
         if isinstance(node, NegExpression):
             return _negated(self._within(first, _PRODUCT)), _PRODUCT
+        if isinstance(node, DivExpression) and uniform(node.args[1]) == 1:
+            return self._text(first)
         if isinstance(node, DivExpression):
             return (
                 f"{self._within(first, _PRODUCT)} / {self._within(node.args[1], _ATOM)}",
