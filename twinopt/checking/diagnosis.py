@@ -182,7 +182,7 @@ def _is_direct(link: Link) -> bool:
     (place, *others), count = link.multiplier.parts, link.multiplier.size
     single = link.multiplier.matrix.nnz == link.variable.matrix.nnz == count
     stated = place.kind in ("constraint", "bound") and not others
-    return single and stated and not np.any(link.offset)
+    return single and stated and not np.any(link.offset) and (count > 1 or link.is_named)
 
 
 def diagnose(judged: Judgement) -> tuple[list[Finding], list[str]]:

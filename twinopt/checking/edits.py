@@ -59,7 +59,8 @@ class Editor:
                     is_mask = np.isin(value, (0, 1)).all()
                     found |= {v.tobytes(): v for v in [value, 1.0 - value][: 1 + is_mask]}
         sizes = {part.size for part in self.variables + self.dual.constraints}
-        self.vectors = [value for value in found.values() if len(value) in sizes][:8]
+        fitting = [value for value in found.values() if len(value) in sizes]
+        self.vectors = sorted(fitting, key=len, reverse=True)[:8]
 
     def applied(self, edit: Edit) -> cp.Problem:
         gone = set(map(id, edit.old))

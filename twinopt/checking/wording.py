@@ -125,7 +125,8 @@ class Wording:
         for constant, other in ((left, right), (right, left)):
             if (number := uniform(constant)) is None:
                 continue
-            if elementwise or constant.size == 1:
+            spreads = left.ndim == 2 and left.shape[1] == 1  # as cvxpy broadcasts
+            if elementwise or spreads or constant.size == 1:
                 return _times(number, self._within(other, _PRODUCT))
             if node.size == 1:
                 return _times(number, f"sum({self(other)})")
