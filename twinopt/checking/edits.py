@@ -47,7 +47,8 @@ class Editor:
         self.terms = list(summands(self.dual.objective.args[0]))
         self.groups = _groups(self.terms) + _groups(self.dual.constraints)
         self.variables = sorted(self.dual.variables(), key=lambda variable: variable.id)
-        found, shapes = {}, {variable.shape for variable in self.variables}
+        shapes = {variable.shape for variable in self.variables}
+        found: dict[bytes, np.ndarray] = {}
         for constant in primal.constants() + dual.constants():
             if (
                 type(constant) is cp.Constant

@@ -105,7 +105,7 @@ class Repair:
             return [editor.common, editor.structural]
         # Parts of the derived dual could turn a right dual in other variables into itself.
         derived = [self._derived] if self.judged.report.verdict == "wrong" else []
-        changes = [editor.common, editor.structural, self._constant, editor.dials]
+        changes = (editor.common, editor.structural, self._constant, editor.dials)
         return [*changes, editor.additions, *derived, editor.added_dials]
 
     def _derived(self) -> Iterator[Edit]:
