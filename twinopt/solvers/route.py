@@ -132,12 +132,19 @@ def _lossless(problem: cp.Problem, settings: Settings) -> ConicResult | None:
     if not ((search := at_zero_cost(problem)) and search.variables()):
         return None
     exact = replace(settings, tol=settings.tol * 1e-5)
-    certificate, solution = solve_conic(ConicForm(search), exact)
-    if not certificate.ok:
+    # Within a far bound, a solver may drift to where rounding makes a loss of its own.
+    nearest = cp.Minimize(sum(map(cp.sum_squares, search.variables())))
+    for question in (cp.Problem(nearest, search.constraints), search):
+        certificate, solution = solve_conic(ConicForm(question), exact)
+        if certificate.ok:
+            break
+    else:
         return None
     values = {variable.id: np.zeros(variable.shape) for variable in problem.variables()}
     solution.primal_vars = values | solution.primal_vars
-    return ConicResult(replace(certificate, scale=np.inf), problem, solution)
+    solution.dual_vars = {id_: 0 * np.asarray(z) for id_, z in solution.dual_vars.items()}
+    solution.opt_val = 0.0
+    return ConicResult(replace(certificate, primal=0.0, dual=0.0, scale=np.inf), problem, solution)
 
 
 def attempt(problem: cp.Problem, settings: Settings) -> Result:
