@@ -101,6 +101,8 @@ class Wording:
             return " + ".join(terms or ["0"]).replace("+ -", "- "), _SUM
         if isinstance(node, NegExpression):
             return _negated(self._within(first, _PRODUCT)), _PRODUCT
+        if isinstance(node, DivExpression) and uniform(node.args[1]) == 1:
+            return self._text(first)
         if isinstance(node, DivExpression):
             return (
                 f"{self._within(first, _PRODUCT)} / {self._within(node.args[1], _ATOM)}",
@@ -123,7 +125,8 @@ class Wording:
         for constant, other in ((left, right), (right, left)):
             if (number := uniform(constant)) is None:
                 continue
-            if elementwise or constant.size == 1:
+            spreads = left.ndim == 2 and left.shape[1] == 1  # as cvxpy broadcasts
+            if elementwise or spreads or constant.size == 1:
                 return _times(number, self._within(other, _PRODUCT))
             if node.size == 1:
                 return _times(number, f"sum({self(other)})")
