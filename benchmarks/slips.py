@@ -112,16 +112,15 @@ def slips() -> dict[str, Any]:
 
 def alarms() -> dict[str, Any]:
     """Each spelling of each right dual, through `verify`, and case by case through `check_dual`."""
-    totals = dict.fromkeys(["cases", "undecided", "optimum only", "single checks"], 0)
+    totals = dict.fromkeys(["cases", "undecided", "single checks"], 0)
     false_alarms, single_alarms = [], []
     for seed, (model, spelling) in enumerate(product(MODELS, SPELLINGS)):
         name, subject = f"{model.__name__}: {spelling}", Subject(model(spelling=spelling))
         result = twinopt.verify(subject.estimator, random_state=seed)
         totals["cases"] += result.cases
         totals["undecided"] += result.undecided.total()
-        totals["optimum only"] += result.optimum_only
         false_alarms += [name] * (not result.ok)
-        print(name, result.cases, result.optimum_only, "" if result.ok else result, flush=True)
+        print(name, result.cases, result.undecided.total(), "" if result.ok else result, flush=True)
         for case in MadeUp(subject, 1000 + seed).small(14):
             totals["single checks"] += 1
             if twinopt.check_dual(*subject.problems(case)[0]).verdict == "wrong":

@@ -107,7 +107,7 @@ def _examine(name: str, effort: float, seed: int) -> Row:
     model, start = load(name), time.perf_counter()
     result = twinopt.verify(model, effort, seed)
     verdict, figures = result.verdict, ["-"] * 4
-    details = str(result) if result.unexercised or not result.ok else ""
+    details = str(result) if result.unchecked or not result.ok else ""
     try:
         if fit := fit_real_data(model):
             found = fit.certificate

@@ -22,9 +22,10 @@ _KERNELS: list[dict[str, Any]] = [
     {"kernel": "rbf", "n_components": 3},
     {"kernel": "sigmoid", "coef0": -0.5},  # indefinite, so in the surface form
 ]
-_TRAITS = ("duplicates", "wide", "rank loss", "imbalance", "overlap", "weights")
+_TRAITS = ("duplicates", "wide", "rank loss", "imbalance", "overlap", "outliers", "weights")
 _WIDTHS = (*range(2, 17), 20, 25, 32, 36, 49, 64, 100)
 _CLASS_SIZES = (1, 2, 4, 8, 16)
+_LARGE_CLASSES = ([55, 65], [9, 12, 15], [20, 30])  # only the second is tried with a kernel
 
 
 class Recipe(NamedTuple):
@@ -36,18 +37,60 @@ class Recipe(NamedTuple):
     seed: Any = 0
 
 
-@st.composite
-def _recipes(draw: st.DrawFn, subject: Subject, kernel: dict[str, Any], entropy: int) -> Recipe:
-    traits = {trait for trait in _TRAITS if draw(one_of([False, False, True, False]))}
-    parameters, seed = parameters_of(draw, subject, kernel), [entropy, draw(below(2**10))]
-    return Recipe(parameters, traits, draw(one_of([2, 3, 3, 4])), seed)
+class Cases:
+    """A source of cases."""
 
-
-class MadeUp:
-    """Cases with whatever data a model declares, in shapes that it takes."""
+    draws_spaces = True
 
     def __init__(self, subject: Subject, random_state: int) -> None:
         self.subject, self.random_state = subject, random_state
+
+    def small(self, count: int) -> list[Case]:
+        return [self._sized(recipe) for recipe in self._recipes(count)]
+
+    def large(self, count: int) -> list[Case]:
+        """For the steps that do nothing on a few rows."""
+        raise NotImplementedError
+
+    def without_ties(self, count: int) -> list[Case]:
+        """For the checks that rearrange the rows."""
+        raise NotImplementedError
+
+    def _sized(self, recipe: Recipe) -> Case:
+        raise NotImplementedError
+
+    def _recipes(self, count: int, stream: int = 0, kernels: Any = _KERNELS) -> list[Recipe]:
+        """The kernel forms take turns, so that a short search meets them all."""
+        entropy = 3 * self.random_state + stream
+
+        @st.composite
+        def recipes(draw: st.DrawFn) -> list[Recipe]:
+            return [
+                Recipe(
+                    parameters_of(draw, self.subject, kernel, self.draws_spaces),
+                    {trait for trait in _TRAITS if draw(one_of([False, False, True, False]))},
+                    draw(one_of([2, 3, 3, 4])),
+                    [entropy, number, draw(below(2**10))],
+                )
+                for number, kernel in enumerate(kernels)
+            ]
+
+        turns = drawn(recipes(), math.ceil(count / len(kernels)), entropy)
+        return [recipe for turn in turns for recipe in turn][:count]
+
+    def _plain(self, count: int) -> list[Recipe]:
+        """The model as it is set, and with a linear kernel."""
+        kernels = [{"kernel": "linear"} if "kernel" in self.subject.open else {}, {}]
+        return [Recipe(kernels[n % 2], (), 2 + n % 2, [self.random_state, n]) for n in range(count)]
+
+
+class MadeUp(Cases):
+    """Cases with whatever data a model declares, in shapes that it takes."""
+
+    @property
+    def suits(self) -> bool:
+        """Whether the model takes made-up data, as one of texts or of named columns does not."""
+        return self._takes(self._widths[0], _CLASS_SIZES[-1])
 
     def _takes(self, width: int, rows: int) -> bool:
         with suppress(Exception):  # as from a column that X lacks
@@ -74,15 +117,29 @@ class MadeUp:
                 return rows
         return 1
 
-    def small(self, count: int) -> list[Case]:
-        """The kernel forms take turns, so that a short search meets them all."""
-        share, first = math.ceil(count / len(_KERNELS)), self.random_state * len(_KERNELS)
-        forms = [
-            drawn(_recipes(self.subject, kernel, entropy), share, entropy)
-            for entropy, kernel in enumerate(_KERNELS, first)
+    def large(self, count: int) -> list[Case]:
+        """The first keeps the default parameters, for which the model's steps were written."""
+        subject, (width, may_grow), cases = self.subject, self._widths, []
+        kernels = [{"kernel": name} for name in ("linear", "rbf", "linear")]
+        cheap = width <= 16 and ("kernel" in subject.open or subject.family.kernel == "linear")
+        drawn_ones = self._recipes(count, 1, kernels)[1:] if count > 1 else []
+        for number, recipe in enumerate([*self._plain(1), *drawn_ones]):
+            counts = np.array(_LARGE_CLASSES[number % 3])
+            counts = np.maximum(counts if cheap else counts // 3, self._least_rows)
+            traits = {"outliers", *{"weights", "overlap"} & set(recipe.traits)}
+            cases.append(self._case(recipe._replace(traits=traits), counts, width + may_grow))
+        return cases
+
+    def without_ties(self, count: int) -> list[Case]:
+        (width, may_grow), traits = self._widths, {"no ties", "outliers"}
+        return [
+            self._case(
+                recipe._replace(traits=traits),
+                self._least_rows + 4 + np.arange(recipe.classes),
+                width + may_grow,
+            )
+            for recipe in self._plain(count)
         ]
-        recipes = [recipe for turn in zip(*forms, strict=False) for recipe in turn]
-        return [self._sized(recipe) for recipe in recipes[:count]]
 
     def _sized(self, recipe: Recipe) -> Case:
         random, (width, may_grow) = np.random.default_rng(recipe.seed), self._widths
@@ -135,6 +192,12 @@ def _rows(
     rows = len(clusters)
     centres = random.normal(size=(clusters[-1] + 1, width)) * (0.2 if "overlap" in traits else 1.5)
     X = np.round(2 * (centres[clusters] + random.normal(size=(rows, width)))) / 2 + 0.0
+    if "outliers" in traits:  # far out behind another class
+        for row in random.permutation(rows)[: 1 + rows // 10]:
+            own, other = centres[clusters[row]], centres[clusters[row] - 1]
+            X[row] += np.round(random.integers(2, 5) * (other - own))
+    if "no ties" in traits:
+        X = np.round(X + random.uniform(-0.25, 0.25, X.shape), 3)
     if "rank loss" in traits:
         X[:, -1] = X[:, 0] if random.random() < 0.5 else 1.0
     if "duplicates" in traits:

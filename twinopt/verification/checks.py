@@ -12,6 +12,7 @@ from twinopt.checking.check import Comparison
 from twinopt.checking.report import DualReport
 from twinopt.checking.tilts import PRECISE, Compiled, size_of
 from twinopt.fitting.solving import check_plane, recovered
+from twinopt.fitting.statement import Statement
 from twinopt.fitting.subproblem import Subproblem
 from twinopt.numerics.threads import single_threaded_blas
 from twinopt.printing.derived import DerivedDual, derive_dual
@@ -42,13 +43,24 @@ def check_problem(problem: Subproblem) -> DualReport:
         That of the first check to fail, or else of the model's dual.
     """
     with single_threaded_blas:
-        results = list(outcomes(problem))
+        results = list(outcomes(problem, thorough=True))
         failed = [result for result in results if result.report.verdict == "wrong"]
         return (failed or results)[0].diagnosed()
 
 
-def outcomes(problem: Subproblem) -> Iterator[Outcome]:
-    """The model's own dual comes first. An exception is a failure of the check that raised it."""
+def holds(statement: Statement) -> bool:
+    """Whether the model's own dual is verified."""
+    return Comparison(Compiled(statement.primal), statement.dual).report.ok
+
+
+def outcomes(
+    problem: Subproblem, derived: bool = True, thorough: bool = False
+) -> Iterator[Outcome]:
+    """The model's own dual comes first. An exception is a failure of the check that raised it.
+
+    With `derived`, that dual is checked even beside a hand dual. With `thorough`, every bound of
+    the model's own dual is driven active.
+    """
     check = "primal"
     try:
         check_convex(problem.primal)
@@ -60,20 +72,21 @@ def outcomes(problem: Subproblem) -> Iterator[Outcome]:
         primal = Compiled(statement.primal)
         if model.has_dual:
             check = "hand dual"
-            hand = Comparison(primal, statement.dual)
+            hand = Comparison(primal, statement.dual, thorough)
             yield Outcome(check, hand.report, hand)
-            if hand.report.ok and model.has_recovery:
+            if (hand.report.ok or hand.agrees) and model.has_recovery:
                 check = "recovery"
                 recover = partial(recovered, statement, settings=PRECISE)
                 yield Outcome(check, _recovers(problem, primal, hand.dual, recover))
-        check = "derived dual"
-        derived = derive_dual(problem.primal)
-        comparison = Comparison(primal, derived)
-        yield Outcome(check, comparison.report, comparison)
-        if comparison.report.ok:
-            check = "derived recovery"
-            recover = partial(_recovered, derived)
-            yield Outcome(check, _recovers(problem, primal, comparison.dual, recover))
+        if derived or not model.has_dual:
+            check = "derived dual"
+            dual = derive_dual(statement.primal)
+            comparison = Comparison(primal, dual, thorough and not model.has_dual)
+            yield Outcome(check, comparison.report, comparison)
+            if comparison.report.ok or comparison.agrees:
+                check = "derived recovery"
+                recover = partial(_recovered, dual)
+                yield Outcome(check, _recovers(problem, primal, comparison.dual, recover))
         check = "dense route"
         if primal.optimum.certificate.ok and (program := dense_program(problem.primal, Settings())):
             yield Outcome(check, _dense_route(program, primal))

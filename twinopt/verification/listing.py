@@ -5,12 +5,14 @@ import sys
 import textwrap
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import cloudpickle
 import numpy as np
+import scipy.sparse as sp
 
 from twinopt.data.inputs import Extra
+from twinopt.verification.rows import RowCheck
 from twinopt.verification.subject import Case, Subject
 
 
@@ -37,6 +39,15 @@ class _Writer:
         return name
 
     def __call__(self, value: Any) -> str:
+        if sp.issparse(value):
+            self.imports.append("import scipy.sparse")
+            return f"scipy.sparse.csr_array({self(value.toarray())})"
+        if hasattr(value, "columns"):
+            self.imports.append("import pandas as pd")
+            rows, index = value.to_numpy(object).tolist(), value.index.tolist()
+            return f"pd.DataFrame({self(rows)}, {self(index)}, {self(value.columns.tolist())})"
+        if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:
+            return f"np.fromiter({self(value.tolist())}, object)"
         if isinstance(value, np.ndarray):
             return f"np.array({self(value.tolist())})"
         if isinstance(value, Extra):
@@ -72,15 +83,25 @@ class _Writer:
         return f"{self.name(type(value))}({', '.join(arguments)})"
 
 
-def listing(subject: Subject, case: Case) -> str:
+def listing(subject: Subject, case: Case, check: str) -> str:
     write, data = _Writer(), case.data
     lines = [f"model = {write(subject.configured(case))}"]
     for name, values in data.items():
-        lines += textwrap.wrap(f"{name} = {write(values)}", 96, subsequent_indent="    ")
-    arguments = ", ".join(name if name in ("X", "y") else f"{name}={name}" for name in data)
-    lines += [
-        f"problem = model.problems({arguments})[{case.position}]",
-        "report = twinopt.verification.check_problem(problem)",
-        "print(report)",
-    ]
+        line = f"{name} = {write(values)}"
+        has_text = "'" in line or '"' in line  # which a line break would cut
+        lines += (
+            [line]
+            if has_text
+            else textwrap.wrap(
+                line, 96, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+            )
+        )
+    if check in get_args(RowCheck):
+        arguments = ", ".join(f"{name}={name}" for name in data)
+        call = f"check_rows(model, {check!r}, {case.position}, {arguments})"
+    else:
+        arguments = ", ".join(name if name in ("X", "y") else f"{name}={name}" for name in data)
+        lines.append(f"problem = model.problems({arguments})[{case.position}]")
+        call = "check_problem(problem)"
+    lines += [f"report = twinopt.verification.{call}", "print(report)"]
     return "\n".join([*dict.fromkeys(write.imports), "", *lines])

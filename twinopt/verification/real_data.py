@@ -57,10 +57,8 @@ def fit_real_data(model: Any) -> RealFit | None:
     start = time.perf_counter()
     estimator.fit(**data)
     seconds, score = time.perf_counter() - start, None
-    if (
-        (is_classifier(estimator)
-        and family.target_type == "classes")
-        or is_outlier_detector(estimator)
+    if (is_classifier(estimator) and family.target_type == "classes") or is_outlier_detector(
+        estimator
     ):
         score = np.mean(estimator.predict(X_test) == truth[test])
     elif family.target_type == "real":

@@ -14,7 +14,8 @@ class Counterexample:
     Attributes
     ----------
     check : str
-        "primal", "hand dual", "recovery", "derived dual", "derived recovery" or "dense route".
+        "primal", "hand dual", "recovery", "derived dual", "derived recovery", "dense route",
+        "weights" or "row order".
     report : DualReport
         The diagnosis.
     case : Case
@@ -51,8 +52,12 @@ class Verification(Displayed):
         For each reason, on how many cases the dual could not be judged.
     tilts : int
         At how many points away from an optimum the dual was compared.
-    optimum_only : int
-        On how many cases it could be compared at the optimum alone.
+    most_rows : int
+        The size of the largest case on which it held.
+    idle : list of str
+        The terms that no case exercised. With any, the verdict is not "verified".
+    unchecked : dict
+        Why the check of the weights or of the row order could not be made, if it could not.
     gap, slackness : float
         The worst relative duality gap and breach of complementary slackness, where it held.
     bounds : dict
@@ -68,7 +73,9 @@ class Verification(Displayed):
     passed: Counter[str] = field(default_factory=Counter)
     undecided: Counter[str] = field(default_factory=Counter)
     tilts: int = 0
-    optimum_only: int = 0
+    most_rows: int = 0
+    idle: list[str] = field(default_factory=list)
+    unchecked: dict[str, str] = field(default_factory=dict)
     gap: float = 0.0
     slackness: float = 0.0
     bounds: dict[str, bool] = field(default_factory=dict)
@@ -76,7 +83,7 @@ class Verification(Displayed):
 
     @property
     def unexercised(self) -> list[str]:
-        """The dual's bounds that were never active, so that a wrong one would have passed."""
+        """The dual's bounds that were never active. Unless `idle` has one, others imply it."""
         return [bound for bound, active in self.bounds.items() if not active]
 
     @property
@@ -85,7 +92,10 @@ class Verification(Displayed):
 
     def _content(self) -> tuple[str, list[str], str]:
         if example := self.counterexample:
-            headline = f"{self.model}'s {example.check} fails on {len(example.case)} samples."
+            check = {"weights": "use of weights", "row order": "check of the row order"}.get(
+                example.check, example.check
+            )
+            headline = f"{self.model}'s {check} fails on {len(example.case)} samples."
             summary = example.report.summary
             return (
                 headline,
@@ -94,7 +104,8 @@ class Verification(Displayed):
             )
         which = "hand dual" if self.dual == "hand" else "derived dual (it has no hand dual)"
         held = self.passed[f"{self.dual} dual"]
-        headline = f"{self.model}'s {which} holds on {held} of {self.cases} cases."
+        headline = f"{self.model}'s {which} holds on {held} of {self.cases} cases"
+        headline += ", but a part was not tested." if self.idle else "."
         remarks = [
             f"Undecided on {count}: {reason}" for reason, count in self.undecided.most_common(3)
         ]
@@ -105,15 +116,20 @@ class Verification(Displayed):
                 if check != f"{self.dual} dual"
             ]
             remarks[:0] = [
-                f"It is right at {self.tilts} points away from the optimum. The worst gap is "
-                f"{self.gap:.0e}, and of complementary slackness {self.slackness:.0e}."
-                if self.tilts
-                else "Only optima were compared: no variable was recognised as a multiplier.",
+                f"It is right at {self.tilts} points away from the optimum, on up to "
+                f"{self.most_rows} rows. The worst gap is {self.gap:.0e}, and of complementary "
+                f"slackness {self.slackness:.0e}.",
                 f"Also confirmed: {', '.join(others) or 'none'}.",
             ]
-        if self.tilts and self.optimum_only:
-            remarks.append(f"On {self.optimum_only} of the cases, only the optima were compared.")
-        remarks += [
-            f"`{bound}` was never active, so it is not tested." for bound in self.unexercised
-        ]
+        remarks += [f"Not confirmed, {check}: {why}" for check, why in self.unchecked.items()]
+        remarks += [f"Not tested: {phrase}." for phrase in self.idle]
+        if self.idle:
+            remarks.append(
+                "A slip there would pass. Give `data=` or set parameters under which it comes into "
+                "play, or remove it if it never does."
+            )
+        elif any("refused" in reason for reason in self.undecided) and not self.ok:
+            remarks.append(
+                "Give `data=`, or define `example`, so that the model has data it takes."
+            )
         return headline, remarks, ""

@@ -10,14 +10,60 @@ from dataclasses import replace
 import numpy as np
 from sklearn.utils import _safe_indexing
 
+from twinopt.checking.report import DualReport
 from twinopt.data.inputs import Extra
+from twinopt.verification.checks import Outcome, outcomes
 from twinopt.verification.subject import Case, Subject
 
 _MOST_TRIES = 90
 _FEW_ROWS = 24
 
 
-def shrink(subject: Subject, case: Case, failing: Callable[[Case], Case | None]) -> list[Case]:
+def smallest(subject: Subject, case: Case, failure: Outcome) -> tuple[Case, DualReport]:
+    """A small case with the same fault, and its diagnosis."""
+    found, thorough = {id(case): failure}, bool(failure.comparison and failure.comparison.thorough)
+
+    def failing(smaller: Case) -> Case | None:
+        moved = subject.groups(smaller).max() < subject.groups(case).max()
+        for position in dict.fromkeys([smaller.position, *range(2 * moved)]):
+            if isinstance(posed := subject.posed(replace(smaller, position=position)), str):
+                return None
+            results = outcomes(posed[1], failure.check.startswith("derived"), thorough)
+            outcome = next((result for result in results if result.check == failure.check), None)
+            if outcome and _alike(outcome, failure):
+                found[id(posed[0])] = outcome
+                return posed[0]
+        return None
+
+    path = _shrunk(subject, case, failing)
+    # The very smallest case may be too cramped to tell one fault from another.
+    first = failure.diagnosed()
+    for step in sorted({(len(path) - 1) * part // 4 for part in range(5)}, reverse=True):
+        report = found[id(path[step])].diagnosed() if step else first
+        if _is_as_telling(report, first):
+            break
+    return path[step], report
+
+
+def _alike(outcome: Outcome, failure: Outcome) -> bool:
+    """Shrinking must not trade a wrong value for an exception, nor a gap for a suspicion."""
+    if outcome.report.verdict != "wrong":
+        return False
+    if outcome.comparison and failure.comparison:
+        return outcome.comparison.accused <= failure.comparison.accused
+    return outcome.report.summary.split()[:4] == failure.report.summary.split()[:4]
+
+
+def _is_as_telling(small: DualReport, large: DualReport) -> bool:
+    """Whether the small case shows some of the same faults, and no others."""
+    faults = [
+        {(found.kind, round(found.factor or 0, 2)) for found in report.findings}
+        for report in (small, large)
+    ]
+    return not faults[1] or (bool(faults[0]) and faults[0] <= faults[1])
+
+
+def _shrunk(subject: Subject, case: Case, failing: Callable[[Case], Case | None]) -> list[Case]:
     """Ever smaller failing cases. `failing` may move the case to another of its sub-problems."""
     path, tries = [case], 0
     for moves in (_other_classes, _rows, _columns, _settings, _rows, _rounded):
