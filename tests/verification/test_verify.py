@@ -16,7 +16,7 @@ from twinopt.multiclass import DAG, BinaryTree, OneVsAll
 from twinopt.verification.cases import MadeUp
 from twinopt.verification.subject import Subject
 
-ROUND = 1 / 3  # one case of each kernel form
+ROUND = 1 / 2  # one case of each kernel form
 
 
 def rerun(result, **names):
@@ -142,7 +142,7 @@ def test_the_cases_are_varied_and_keep_what_the_user_set():
 
 
 def test_the_search_is_seeded_and_leaves_no_files(tmp_path):
-    script = "import twinopt; print(twinopt.verify(twinopt.formulations.SVM, 1 / 3).gap)"
+    script = "import twinopt; print(twinopt.verify(twinopt.formulations.SVM, 1 / 2).gap)"
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert float(run.stdout) == verify(SVM, ROUND).gap != verify(SVM, ROUND, random_state=1).gap
     assert not list(tmp_path.iterdir())

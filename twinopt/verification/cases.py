@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,7 +119,10 @@ class MadeUp(Cases):
         return 1
 
     def large(self, count: int) -> list[Case]:
-        """The first keeps the default parameters, for which the model's steps were written."""
+        """The first keeps the default parameters, for which the model's steps were written.
+
+        It comes twice, for both sides of a pair.
+        """
         subject, (width, may_grow), cases = self.subject, self._widths, []
         kernels = [{"kernel": name} for name in ("linear", "rbf", "linear")]
         cheap = width <= 16 and ("kernel" in subject.open or subject.family.kernel == "linear")
@@ -128,7 +132,7 @@ class MadeUp(Cases):
             counts = np.maximum(counts if cheap else counts // 3, self._least_rows)
             traits = {"outliers", *{"weights", "overlap"} & set(recipe.traits)}
             cases.append(self._case(recipe._replace(traits=traits), counts, width + may_grow))
-        return cases
+        return [replace(cases[0], position=cases[0].position + 1), *cases]
 
     def without_ties(self, count: int) -> list[Case]:
         (width, may_grow), traits = self._widths, {"no ties", "outliers"}
@@ -147,7 +151,7 @@ class MadeUp(Cases):
         if "imbalance" in recipe.traits:
             counts[random.permutation(recipe.classes)[:2]] = 1, counts.max() + 2
         if may_grow:
-            width += counts.sum() if "wide" in recipe.traits else random.integers(3)
+            width += int(counts.sum() if "wide" in recipe.traits else random.integers(3))
         return self._case(recipe, counts + self._least_rows - 1, width)
 
     def _case(self, recipe: Recipe, counts: np.ndarray, width: int) -> Case:
@@ -192,10 +196,10 @@ def _rows(
     rows = len(clusters)
     centres = random.normal(size=(clusters[-1] + 1, width)) * (0.2 if "overlap" in traits else 1.5)
     X = np.round(2 * (centres[clusters] + random.normal(size=(rows, width)))) / 2 + 0.0
-    if "outliers" in traits:  # far out behind another class
-        for row in random.permutation(rows)[: 1 + rows // 10]:
-            own, other = centres[clusters[row]], centres[clusters[row] - 1]
-            X[row] += np.round(random.integers(2, 5) * (other - own))
+    if "outliers" in traits:  # of the last class, behind the first, whose own plane stays sound
+        way = centres[0] - centres[-1]
+        for row in range(rows - 1 - rows // 50, rows):
+            X[row] = np.round(centres[0] + random.uniform(6, 20) * way / np.linalg.norm(way)) + 0.0
     if "no ties" in traits:
         X = np.round(X + random.uniform(-0.25, 0.25, X.shape), 3)
     if "rank loss" in traits:

@@ -62,7 +62,8 @@ class OwnData(Cases):
         """The last two have the model's own parameters, but for the kernel of the very last."""
         cases, subject = [self._with(r, 12) for r in self._recipes(count, 1)[2:]], self.subject
         linear = subject.family.kernel == "linear"
-        settings = [({}, linear)] + [({"kernel": "linear"}, True)] * ("kernel" in subject.open)
+        settings: list[tuple[dict[str, Any], bool]] = [({}, linear)]
+        settings += [({"kernel": "linear"}, True)] * ("kernel" in subject.open)
         random = np.random.default_rng(self.random_state)
         for parameters, is_linear in settings:
             most = _MOST_ROWS[is_linear and self.whole.data["X"].shape[-1] <= 100]

@@ -71,7 +71,7 @@ def compared(subject: Subject, case: Case, check: RowCheck) -> DualReport:
         return DualReport("verified", f"the optimum is the same {' and '.join(_WAYS[check])}.")
     if subject.family.resamples or _members(first, np.arange(len(case))) != _members(second, rows):
         return DualReport("undecided", "its `resample` or `cut` may have chosen other rows.")
-    if _is_random(subject) or _draws_numbers(lambda: solved(case)):
+    if _is_random(subject) or _draws_numbers(subject, lambda: solved(case)):
         return DualReport("undecided", "the optimum changed, but the model is random.")
     if not _same_optimum(first, solved(case)):
         return DualReport("undecided", "the optimum changes from one fit to the next.")
@@ -85,7 +85,7 @@ def compared(subject: Subject, case: Case, check: RowCheck) -> DualReport:
 def _same_optimum(first: Subproblem, second: Subproblem) -> bool:
     """Or the same functions, which an objective that is merely scaled leaves as they were."""
     values = [problem.solution.certificate.primal for problem in (first, second)]
-    if np.isclose(*values, rtol=max(1e-5, 10 * first.model.tol), atol=1e-9):
+    if np.isclose(values[0], values[1], rtol=max(1e-5, 10 * first.model.tol), atol=1e-9):
         return True
     try:
         one, two = ([(f.norm, f.intercept) for f in p.surface.functions] for p in (first, second))
@@ -105,13 +105,21 @@ def _is_random(subject: Subject) -> bool:
     return seeded or get_tags(subject.estimator).non_deterministic
 
 
-def _draws_numbers(job: Callable[[], Any]) -> bool:
-    """Whether a function that the job calls holds a generator, as one inside `KMeans` does."""
-    held = []
+def _draws_numbers(subject: Subject, job: Callable[[], Any]) -> bool:
+    """Whether the model's code, or what it calls, holds a generator, as `KMeans` does."""
+    modules, held = {cls.__module__ for cls in type(subject.family).__mro__}, []
+
+    def is_the_models(frame: Any) -> bool:
+        while frame and not (name := frame.f_globals.get("__name__", "")).startswith("twinopt."):
+            if name in modules:
+                return True
+            frame = frame.f_back
+        return False
 
     def watch(frame: Any, event: str, _: Any) -> None:
-        if event == "return" and frame.f_code.co_name != "<module>":
-            held.extend(v for v in frame.f_locals.values() if issubclass(type(v), _GENERATORS))
+        values = frame.f_locals.values() if event == "return" else ()
+        if any(issubclass(type(value), _GENERATORS) for value in values):
+            held.append(is_the_models(frame))
 
     before = sys.getprofile()
     sys.setprofile(watch)
@@ -119,4 +127,4 @@ def _draws_numbers(job: Callable[[], Any]) -> bool:
         job()
     finally:
         sys.setprofile(before)
-    return bool(held)
+    return any(held)

@@ -23,7 +23,7 @@ from twinopt.verification.rows import RowCheck, compared
 from twinopt.verification.shrinking import smallest
 from twinopt.verification.subject import Case, Subject
 
-_SMALL, _LARGE, _REARRANGED = 21, 3, 2  # cases for each unit of effort
+_SMALL, _LARGE, _REARRANGED = 14, 3, 2  # cases for each unit of effort
 _STEERED = 8
 _DERIVED_EVERY = 4  # beside a hand dual; prime to the number of kernel forms, so it meets them all
 
@@ -50,7 +50,7 @@ def verify(
         A model of any family, or a multiclass strategy or invariant model around one. Parameters
         that an instance sets are kept; the others are drawn from the ranges in their annotations.
     effort : float
-        Multiplies the number of cases, which is 24.
+        Multiplies the number of cases, which is about 18.
     random_state : int
         The same seed gives the same search.
     data : (X, y), dict or Dataset, optional
