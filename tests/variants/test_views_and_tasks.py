@@ -113,3 +113,9 @@ def test_uncoupled_parts_of_a_joint_model_are_separate_fits(kind, views, tasks, 
         tables = [X[rows][:, columns] for columns in views]
         apart = [OneHotRidge(gamma=0.4).fit(T, y[rows]).decision_function(T) for T in tables]
         assert_allclose(scores[rows], np.mean(apart, axis=0), atol=1e-6)
+
+
+def test_made_up_data_has_no_named_column():
+    model = published.MultiTaskTSVM(task_column="school")
+    with pytest.raises(ValueError, match="give `task_column` as a position"):
+        model.example({"X": X, "y": y}, np.random.default_rng(0))

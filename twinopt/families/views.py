@@ -122,6 +122,9 @@ class WithTasks(_InParts):
         return surface
 
     def example(self, data: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
+        if isinstance(self.task_column, str):
+            raise ValueError("X is made up here, so give `task_column` as a position.")
         X = data["X"].copy()
-        X[:, self.task_column] = np.arange(len(X)) % 2
+        ((column,),) = column_groups([[self.task_column]], None, X.shape[1], "task_column", "X")
+        X[:, column] = np.arange(len(X)) % 2
         return super().example(data | {"X": X}, rng)
