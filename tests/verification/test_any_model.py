@@ -89,3 +89,14 @@ def test_bad_data_is_refused():
         verify(SVMPlus, data=(X, y))
     with pytest.raises(ValueError, match="skip"):
         verify(SVM, skip=["dual"])
+
+
+def test_a_block_may_be_empty():
+    class Alone(Universum):
+        def cut(self, samples):
+            return [self.subproblem(samples, samples.subset(slice(0)))]
+
+        primal = Universum.primal
+
+    (problem,) = Alone(kernel="linear").problems(X, y, margin=np.ones(30), universum=X[:3])
+    assert twinopt.verification.check_problem(problem).verdict != "wrong"

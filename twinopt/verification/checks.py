@@ -111,7 +111,7 @@ def _recovers(
     true = {variable.name(): found.value(variable) for variable in primal.problem.variables()}
     if absent := [name for name in problem.model.outputs if name in true and name not in values]:
         return DualReport("wrong", f"the recovery gives no `{absent[0]}`, which a fit needs.")
-    names = [name for name in values if name in true]
+    names = [name for name in values if name in true and np.size(true[name])]
     size = max([np.abs(true[name]).max() for name in names] + [1e-3])
     apart = [name for name in names if not _distance(values[name], true[name]) <= 2e-4 * size]
     passed = DualReport("verified", "the recovered point is a solution of the primal.")
