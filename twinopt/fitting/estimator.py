@@ -82,11 +82,8 @@ class Declared(BaseEstimator):
         return request
 
     def __sklearn_tags__(self) -> Tags:
-        tags, family = super().__sklearn_tags__(), self.family
+        tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = family.kernel == "precomputed"
-        tags.target_tags.required = family.target_type is not None
-        tags.target_tags.multi_output = family.target_type == "matrix"
         return tags
 
 
@@ -102,6 +99,13 @@ class Estimator(Coefficients, Declared):
     """
 
     surfaces_: list[Surface]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, family = super().__sklearn_tags__(), self.family
+        tags.input_tags.pairwise = family.kernel == "precomputed"
+        tags.target_tags.required = family.target_type is not None
+        tags.target_tags.multi_output = family.target_type == "matrix"
+        return tags
 
     def cut(self, samples: Samples) -> Sequence[Subproblem]:
         """The sub-problems that make the model, given the block of all training rows.
