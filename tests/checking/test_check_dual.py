@@ -231,3 +231,11 @@ def test_a_dual_whose_curvature_is_unknown_is_not_called_wrong():
     hidden = cp.log(cp.exp(dual.objective.args[0]))
     report = check_dual(svm(), cp.Problem(cp.Maximize(hidden), [alpha >= 0]))
     assert report.verdict == "undecided" and "curvature" in str(report)
+
+
+@pytest.mark.parametrize("radius", [30.0, 100.0, 300.0])
+def test_an_unpriced_constraint_that_only_far_tilts_reach_does_not_pass(radius):
+    primal = svm(SEPARATED, 10.0)
+    limit = primal.var_dict["w"] <= radius
+    primal = cp.Problem(primal.objective, [*primal.constraints, limit])
+    assert not check_dual(primal, svm_dual(SEPARATED, 10.0)).ok

@@ -161,7 +161,10 @@ class Reading:
             x = solved.x[: len(form.c)]
             slacks, limits = (form.b - form.A @ x)[rows], np.abs(form.b[rows])
             near = 1e-3 * np.where(limits, limits, np.abs(x).max())
-            if ((solved.z[rows] > 1e3 * np.abs(slacks)) | (slacks <= near)).any():
+            binds = (solved.z[rows] > 1e3 * np.abs(slacks)) | (slacks <= near)
+            # Under a far tilt the value is so large that a row may bind and not be noticed.
+            is_near = abs(solved.value) <= 1e3 * size_of(solutions[0], solutions[0])
+            if (binds & (is_near | (solved.z[rows] * near > 1e-6 * abs(solved.value)))).any():
                 return True
         return False
 
