@@ -55,8 +55,12 @@ def test_wrapped_and_configured_models_are_verified(model):
 def test_the_printed_svm_plus_dual_is_refuted():
     result = verify(PrintedSVMPlus)
     assert result.verdict == "wrong" and len(result.counterexample.case) <= 8
-    blamed = {f.part.label for f in result.findings if f.kind in ("violated", "loose")}
-    assert blamed & {"a", "b", "c"}
+    (finding,) = result.findings  # the balance that the paper pools, for one space alone
+    assert (
+        finding.kind == "missing"
+        and "beta_2" in finding.message
+        and "beta_1" not in finding.message
+    )
     assert str(rerun(result)) == str(result.counterexample.report)
 
 
