@@ -19,8 +19,11 @@ from cvxpy.atoms.affine.binary_operators import MulExpression
 
 from twinopt.blocks.lazy import Lazy
 from twinopt.checking.wording import named
+from twinopt.data.parameters import annotations
 from twinopt.data.samples import Samples
+from twinopt.fitting.family import Family
 from twinopt.fitting.statement import Statement
+from twinopt.verification.drawing import choices
 from twinopt.verification.subject import Subject
 
 _NEUTRAL = {"empty", "zero", "one"}
@@ -38,6 +41,7 @@ class Exercise:
         self.methods = ["primal", "dual"][: 1 + family.has_dual]
         set_by_user = [v for n, v in family.get_params(deep=False).items() if n not in subject.open]
         self.switched_off = any(isinstance(value, Real) and value == 0 for value in set_by_user)
+        self.options = _fixed_options(subject)
         self.states: dict[str, set[str]] = defaultdict(set)
         self.vanished: dict[Any, str | None] = {}  # None once it was there
         codes = [
@@ -57,7 +61,9 @@ class Exercise:
             for variables, term in _zero_terms(getattr(statement, method)).items():
                 if self.vanished.get((method, variables), "unseen"):
                     self.vanished[method, variables] = term
-        if not self.last or any(self.unrun.values()):
+        if statement.read & self.options:  # an idle branch may serve another of their values
+            self.files, self.unrun = set(), {}
+        elif not self.last or any(self.unrun.values()):
             self._trace(statement)
         self.last = statement
 
@@ -118,6 +124,14 @@ class Exercise:
                 statement.stated(method)
         finally:
             sys.settrace(before)
+
+
+def _fixed_options(subject: Subject) -> set[str]:
+    """The model's own parameters that are not numbers, and have one value on every case."""
+    values, hints = subject.family.get_params(deep=False), subject.hints()
+    drawn = {n for n in hints if any(c is not values[n] for c in choices(hints[n], values[n]))}
+    own = values.keys() - annotations(Family).keys() - drawn
+    return {n for n in own if isinstance(values[n], bool) or not isinstance(values[n], Real)}
 
 
 def _each_argument(statement: Statement, change: Callable[[str, Any], Any]) -> tuple:
