@@ -10,6 +10,7 @@ import numpy as np
 
 from twinopt.blocks.lazy import exposures
 from twinopt.blocks.limits import with_limits_taken
+from twinopt.checking.spelling import respelled
 from twinopt.data.samples import Samples, blocks_in, each_block
 from twinopt.errors import FormulationError
 from twinopt.fitting.coordinates import Frame, dependence_on_coordinates, plainly_invariant
@@ -195,7 +196,9 @@ class Statement:
     def dual(self) -> cp.Problem:
         primal = self.primal  # which settles the blocks
         return (
-            with_limits_taken(self.stated("dual")) if self.model.has_dual else derive_dual(primal)
+            with_limits_taken(respelled(self.stated("dual")))
+            if self.model.has_dual
+            else derive_dual(primal)
         )
 
     def _saw_coordinates(self) -> bool:

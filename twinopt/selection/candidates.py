@@ -19,7 +19,14 @@ Parameters = dict[str, Any]
 _HOOKS = {
     *("prepare", "primal", "dual", "recover", "resample", "declared_views", "declared_tasks"),
     *("cut", "later_stages", "read_functions", "read_planes", "read_surface", "decide"),
-    *("signed_surfaces", "check_parameters", "example", "outputs", "surface_only", "semi_supervised"),
+    *(
+        "signed_surfaces",
+        "check_parameters",
+        "example",
+        "outputs",
+        "surface_only",
+        "semi_supervised",
+    ),
 }
 #: The code that Python, dataclasses and scikit-learn write into any subclass.
 _GENERATED = {

@@ -17,12 +17,19 @@ from twinopt.numerics.linalg import semidefinite_factor
 _DENSE_SIDE = 5000  # a larger sparse matrix is left to cvxpy
 
 
+def _is_empty(node: Any) -> bool:
+    """cvxpy cannot compile the squares of nothing, as on a block with no rows."""
+    return isinstance(node, cp.quad_over_lin) and not node.args[0].size
+
+
 def _is_form(node: Any) -> bool:
-    return isinstance(node, QuadForm) and node.args[1].is_constant()
+    return _is_empty(node) or (isinstance(node, QuadForm) and node.args[1].is_constant())
 
 
 def _safe(form: QuadForm, factored: bool) -> cp.Expression:
     vector, matrix = form.args
+    if _is_empty(form):
+        return cp.sum(vector)
     declared = isinstance(matrix, Wrap)
     if matrix.value is None or matrix.is_complex() or (not factored and declared):
         return form
