@@ -195,11 +195,9 @@ class Statement:
     @cached
     def dual(self) -> cp.Problem:
         primal = self.primal  # which settles the blocks
-        return (
-            with_limits_taken(respelled(self.stated("dual")))
-            if self.model.has_dual
-            else derive_dual(primal)
-        )
+        if not self.model.has_dual:
+            return derive_dual(primal)
+        return with_limits_taken(respelled(self.stated("dual")))
 
     def _saw_coordinates(self) -> bool:
         """Whether the model had them as numbers: in features, or in an earlier pass's weights."""
