@@ -19,7 +19,8 @@ from cvxpy.atoms.elementwise.elementwise import Elementwise
 from twinopt.blocks.affine import Affine, Coefficient, Map, Root, selection_matrix
 from twinopt.blocks.attributes import attributes_of
 from twinopt.blocks.expressions import decline, norm_kind
-from twinopt.blocks.losses import Curve
+from twinopt.blocks.losses import Curve, Loss
+from twinopt.blocks.program import Program
 from twinopt.blocks.reader import Reader
 from twinopt.duality.atoms import atom_name
 from twinopt.kernels.functions import dense
@@ -91,8 +92,17 @@ class Argument(Curve):
     of: Nested
 
 
+@dataclass(eq=False)
+class ConeProgram(Program):
+    shapes: dict[Loss | Curve, tuple[int, ...]] = field(default_factory=dict)  # of matrix terms
+
+
 def shaped(expr: cp.Expression, shape: tuple[int, ...]) -> cp.Expression:
     return expr if expr.shape == shape else cp.reshape(expr, shape, order="C")
+
+
+def is_matrix(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and min(shape) > 1
 
 
 def is_symmetric(variable: cp.Variable) -> bool:
@@ -102,6 +112,7 @@ def is_symmetric(variable: cp.Variable) -> bool:
 class ConeReader(Reader):
     def __init__(self) -> None:
         super().__init__()
+        self.program: ConeProgram = ConeProgram()
         self.stand_ins: set[int] = set()
 
     def constraint(self, constraint: cp.Constraint) -> None:
@@ -116,7 +127,14 @@ class ConeReader(Reader):
             super().constraint(constraint)
 
     def convex_atom(self, expr: cp.Expression, weight: Coefficient) -> bool:
-        return norm_kind(expr) in (None, "norm1") and super().convex_atom(expr, weight)
+        program, inner = self.program, expr.args[0]
+        losses, curves = len(program.losses), len(program.curves)
+        is_read = norm_kind(expr) in (None, "norm1") and super().convex_atom(expr, weight)
+        added: list[Loss | Curve] = [*program.losses[losses:], *program.curves[curves:]]
+        for block in added:
+            if is_matrix(inner.shape) and block.affine.size == inner.size:
+                program.shapes.setdefault(block, inner.shape)
+        return is_read
 
     def squares(self, affine: Affine, curvature: Coefficient) -> None:
         if self.stand_ins & dict(affine.terms).keys():

@@ -19,7 +19,7 @@ from twinopt.blocks.affine import Coefficient, equals, filled, is_scalar
 from twinopt.blocks.expressions import decline
 from twinopt.blocks.losses import Curve, Loss
 from twinopt.blocks.program import Evaluator, Program
-from twinopt.duality.cone_reader import Argument, Semidefinite, is_symmetric, shaped
+from twinopt.duality.cone_reader import Argument, Semidefinite, is_matrix, is_symmetric, shaped
 from twinopt.duality.conjugates import INVERTIBLE, conjugate
 from twinopt.duality.curvature import Inverse
 from twinopt.duality.lagrangian import Block, Lagrangian, Numbers, flat, total
@@ -120,8 +120,10 @@ class Elimination:
         if not isinstance(block, Loss) or not block.is_square or block in self.lagrangian.owner:
             return False
         unknowns = self.lagrangian.unknowns
-        if any(id_ not in unknowns or is_symmetric(unknowns[id_]) for id_, _ in block.affine.terms):
-            return False  # an atom's stand-in, or a variable that is not free in every direction
+        if any(
+            id_ not in unknowns or is_matrix(unknowns[id_].shape) for id_, _ in block.affine.terms
+        ):
+            return False  # an atom's stand-in, or a matrix, whose curvature has no short form
         fills_in = any(
             term.width > _WIDEST_SPARSE_INVERSE and (term.is_selection or sp.issparse(term.left))
             for _, term in block.affine.terms
@@ -177,13 +179,15 @@ class Elimination:
             return
         balance = (-gradient == 0).set_label(self.lagrangian.unknowns[id_].name())
         self.constraints.append(balance)
-        self.recovery.append(([id_], flat(self._within(id_, self._price(balance)))))
+        self.recovery.append(([id_], flat(self._within(id_, self._price(balance), Numbers()))))
 
-    def _within(self, id_: int, direction: cp.Expression) -> cp.Expression:
+    def _within(
+        self, id_: int, direction: cp.Expression, numbers: Numbers | None = None
+    ) -> cp.Expression:
         """The part of a flat direction along which the variable can move."""
         if not is_symmetric(variable := self.lagrangian.unknowns[id_]):
             return direction
-        return self.numbers.symmetric_part(shaped(direction, variable.shape))
+        return (numbers or self.numbers).symmetric_part(shaped(direction, variable.shape))
 
     def _add(self, block: Block, is_direct: bool) -> None:
         lagrangian, affine = self.lagrangian, block.affine

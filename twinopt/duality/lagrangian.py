@@ -1,6 +1,6 @@
 """A program's Lagrangian in cvxpy: a named multiplier for each block, and its affine maps."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from itertools import count
 from typing import Any
 
@@ -13,7 +13,14 @@ from twinopt.blocks.expressions import decline
 from twinopt.blocks.losses import Curve, Loss
 from twinopt.blocks.program import Bound, Program
 from twinopt.duality.atoms import SYMMETRIC, atom_name
-from twinopt.duality.cone_reader import Argument, Nested, Semidefinite, shaped
+from twinopt.duality.cone_reader import (
+    Argument,
+    ConeProgram,
+    Nested,
+    Semidefinite,
+    is_matrix,
+    shaped,
+)
 from twinopt.duality.curvature import Inverse
 
 Block = Loss | Curve
@@ -54,7 +61,7 @@ def names_in(problem: cp.Problem) -> set[str]:
 
 
 def _role(block: Block) -> str:
-    if isinstance(block, Argument) and len(block.shape) == 2 and min(block.shape) > 1:
+    if isinstance(block, Argument) and is_matrix(block.shape):
         return "matrix"
     if isinstance(block, Curve):
         return "semidefinite" if isinstance(block, Semidefinite) else "smooth"
@@ -66,13 +73,6 @@ def _role(block: Block) -> str:
 def _same_map(known: list[Map], term: Map) -> bool:
     unscaled = len(known) == 1 and isinstance(known[0].scale, float) and known[0].scale == 1
     return unscaled and known[0].height == term.height and known[0].merged(term) is not None
-
-
-def _summable(maps: list[Map]) -> list[list[Map]]:
-    """A factor that multiplies a matrix from one side cannot be added to any other."""
-    if any(isinstance(step, Sided) for term in maps for step in term.path or ()):
-        return [[term] for term in maps]
-    return [maps] * bool(maps)
 
 
 class Numbers:
@@ -194,6 +194,8 @@ class Lagrangian:
                 shape = block.shape
             elif bound and bound.constraint is not None and type(bound.constraint) is not cp.SOC:
                 shape = bound.constraint.shape
+            elif isinstance(self.program, ConeProgram):
+                shape = self.program.shapes.get(block, shape)
             is_symmetric = isinstance(block, Semidefinite) or (
                 isinstance(block, Argument) and atom_name(block.of.atom) in SYMMETRIC
             )
@@ -247,23 +249,25 @@ class Lagrangian:
         terms = [
             self._matrix(maps) @ flat(self._value(id_, term.width))
             for id_, term in dict(affine.terms).items()
-            for maps in _summable(affine.maps(id_))
+            for maps in self._summable(id_, affine)
         ]
         if not equals(affine.offset, 0):
             terms.append(self.numbers.constant(affine.offset, affine.size))
         return total(terms, (affine.size,))
 
-    def _uses(self, id_: int, skipped: Collection[Block]) -> Iterator[tuple[Block, list[Map]]]:
-        """Each block on the variable, with maps that can be written as one sum."""
-        for block in self.blocks:
-            maps = block.affine.maps(id_) * (block not in skipped)
-            yield from ((block, part) for part in _summable(maps))
+    def _summable(self, id_: int, affine: Affine) -> list[list[Map]]:
+        """Its maps of a variable, in sums that can be written as such. Those of a matrix cannot."""
+        maps = affine.maps(id_)
+        is_flat = id_ in self.unknowns and not is_matrix(self.unknowns[id_].shape)
+        sided = any(isinstance(step, Sided) for term in maps for step in term.path or ())
+        return [maps] if maps and is_flat and not sided else [[term] for term in maps]
 
     def gradient(self, id_: int, skipped: Collection[Block] = (), size: int = 0) -> cp.Expression:
         """The derivative in one primal variable of the blocks' `multiplier @ affine`."""
         # Blocks that share a matrix are added up before it is applied, as in X'(alpha - beta).
         groups: list[tuple[list[Map], list[cp.Expression]]] = []
-        for block, maps in self._uses(id_, skipped):
+        used = [block for block in self.blocks if block not in skipped]
+        for block, maps in ((b, maps) for b in used for maps in self._summable(id_, b.affine)):
             weights, shared = self.multiplier[block], None
             if len(maps) == 1 and is_scalar(maps[0].scale):
                 weights, maps = self.times(maps[0].scale, weights), [maps[0]._replace(scale=1.0)]

@@ -28,7 +28,8 @@ Powers = tuple[tuple[Symbol, float], ...]
 class Matrix(NamedTuple):
     """A factor. Most forms act on a flattened matrix X.
 
-    They give F X ("left"), X F ("right"), X'F ("across"), X' ("turned") and X's diagonal.
+    They give F X ("left"), X F ("right"), X' ("turned") and X's diagonal; or, for a vector f, X f
+    ("along") and X'f ("across").
     """
 
     tex: str
@@ -36,7 +37,9 @@ class Matrix(NamedTuple):
     symmetric: bool = False
     flipped: bool = False
     power: float = 1
-    form: Literal["plain", "singular", "left", "right", "across", "turned", "diagonal"] = "plain"
+    form: Literal["plain", "singular", "left", "right", "along", "across", "turned", "diagonal"] = (
+        "plain"
+    )
 
 
 class Diagonal(NamedTuple):

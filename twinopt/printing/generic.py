@@ -15,13 +15,14 @@ from twinopt.blocks.features import FeatureConstant
 from twinopt.blocks.tracing import Traced
 from twinopt.duality.lagrangian import unused
 from twinopt.kernels.functions import dense
-from twinopt.printing.algebra import closed, diagonal, product
+from twinopt.printing.algebra import closed, diagonal, product, stacked
 from twinopt.printing.formula import Formula
 from twinopt.printing.notation import DATA_LETTERS, Written, is_row, named, own_name, rank
 from twinopt.printing.transcription import Transcriber
 from twinopt.printing.typesetting import name_tex, tex
 
 OTHER_DATA = ""  # among the names of the symbols that were changed for a statement
+_LARGEST_SHOWN = 16  # entries
 
 _IN_CVXPY: dict[Any, Callable[..., cp.Expression]] = {
     np.add: operator.add,
@@ -150,6 +151,14 @@ class GenericNotation(Transcriber):
                 if length == other:
                     self.fixed.add(length)
                     self.lengths.setdefault(length, Formula.number(length))
+        if (
+            isinstance(node, cp.Expression)
+            and node.ndim == 2
+            and self.lengths.keys() >= {*node.shape}
+        ):
+            self.lengths.setdefault(
+                node.size, self.count(node.shape[0]) @ self.count(node.shape[1])
+            )
         if hasattr(node, "k") and any(node.k != other.k for other in twins.values()):
             self.known[id(node), "k"] = self._computed((), (node.k,), [])
         if type(node) is cp.Constant:
@@ -179,6 +188,14 @@ class GenericNotation(Transcriber):
             self.meanings.setdefault(tex(self.leaf(constant)), self._origin(shape, causes))
         elif causes:
             self.known[id(constant)] = self._computed(shape, key, causes)
+        elif 1 < constant.size <= _LARGEST_SHOWN and np.ptp(entries := dense(constant.value)):
+            rows = [list(map(Formula.number, row)) for row in entries.reshape(len(entries), -1)]
+            if rank(shape) == 1 and entries.sum() == 1 == np.count_nonzero(entries):
+                unit = named(f"e_{entries.argmax() + 1}", (2,))
+                self.known[id(constant)] = unit.T if is_row(shape) else unit
+            elif _content(constant) != "identity":
+                self.known[id(constant)] = letter = self._computed(shape, key, [])
+                self.meanings[tex(letter)] = f"= {tex(stacked(rows, 2))}"
 
     def _origin(self, shape: tuple[int, ...], causes: list[str]) -> str:
         kind = ("number", "vector", "matrix")[rank(shape)]

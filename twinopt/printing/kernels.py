@@ -27,6 +27,7 @@ from twinopt.printing.typesetting import bracketed, name_tex, tex
 #: The sum over blocks of features F of F'c, as each c by its F.
 Combination = dict[Matrix, Formula]
 
+_FORMS = ("plain", "left")  # in which features multiply a vector of weights, or a matrix
 _ONES = r"\mathbf{1}"
 _WEIGHTS = re.compile(r"([zZwW])((?:_star)?(?:_\d+)?)")  # as the families name them
 
@@ -48,7 +49,12 @@ def _split(notation: GenericNotation, term: Map) -> Combination:
             mean = notation.means.get(tex(Formula.product(*chain[-2:]).T))
             whole = Formula([(Term(scalars, chain[:-2]), number)]) @ (mean or IDENTITY)
         scalar, (*left, head) = whole.split()
-        if not isinstance(head, Matrix) or head.flipped or head.symmetric or head.form == "across":
+        if (
+            not isinstance(head, Matrix)
+            or head.flipped
+            or head.symmetric
+            or head.form not in _FORMS
+        ):
             raise _NeedsCoordinates
         if head.tex.startswith(("(", r"\left", r"\begin")):  # a sum that cannot be opened
             raise _NeedsCoordinates

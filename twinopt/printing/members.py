@@ -1,5 +1,6 @@
 """A primal's arguments as traced symbols, each with its letter and its meaning."""
 
+import itertools
 from collections.abc import Mapping
 from functools import cached_property
 from types import MethodType
@@ -9,6 +10,7 @@ import numpy as np
 
 from twinopt.blocks.features import Features
 from twinopt.blocks.tracing import Trace, Traced
+from twinopt.data.samples import Samples
 from twinopt.printing.formula import ONES_VECTOR, Formula
 from twinopt.printing.generic import GenericNotation, Rows
 from twinopt.printing.typesetting import tex
@@ -26,7 +28,8 @@ class Naming:
 
     def __init__(self, notation: GenericNotation) -> None:
         self.notation, self.trace = notation, Trace()
-        self.features: dict[int, Traced] = {}  # by the `id` of their augmented form
+        self.features: dict[str, Traced] = {}  # by the symbol of their augmented form
+        self.numbers = itertools.count(1)  # for the blocks that a primal makes
         self.members: dict[str, Formula] = {}  # by the names that the blocks give them
 
     def symbol(self, name: str, value: Any, meaning: str = "", key: str = "") -> Traced:
@@ -53,14 +56,16 @@ class Naming:
             notation.symbols[key] = notation.power(laplacian, 0.5) @ augmented
         return self.trace.symbol(key, np.asarray(root))
 
-    def argument(self, name: str, value: Any, role: str = "") -> Any:
+    def argument(self, name: str, value: Any) -> Any:
         """A block, an array or a number, or a collection of those. Anything else stays."""
-        if hasattr(value, "features") and hasattr(value, "weights"):
-            return TracedBlock(value, role or name, self)
+        if isinstance(value, Samples):
+            return TracedBlock(value, name, self)
         if type(value) in (list, tuple):
             return type(value)(
-                self.argument(f"{name}_{place + 1}", entry, f"{role or name}[{place}]")
-                for place, entry in enumerate(value)
+                TracedBlock(entry, f"{name}[{k}]", self, (f"A_{k}", f"H_{k}"))
+                if isinstance(entry, Samples)
+                else self.argument(f"{name}_{k + 1}", entry)
+                for k, entry in enumerate(value)
             )
         if isinstance(value, Mapping):
             return {key: self.argument(str(key), entry) for key, entry in value.items()}
@@ -79,31 +84,36 @@ class Naming:
 class TracedBlock:
     """Stands for a block of rows, all of weight one. What it does not trace, the block answers."""
 
-    def __init__(self, block: Any, role: str, naming: Naming, kernel: str = "K") -> None:
-        self._block, self._naming = block, naming
-        self._role = rf"\texttt{{{latex_text(role)}}}"
-        self.features = self._member(
-            block.features.name, block.features, rf"\text{{ holds the features of }} {self._role}"
-        )
+    def __init__(
+        self, block: Samples, role: str, naming: Naming, letters: Any = None, kernel: str = "K"
+    ) -> None:
+        self._block, self._role, self._naming, self._kernel = block, role, naming, kernel
+        self._letters, notation = letters or block.letters, naming.notation
+        self._title = rf"\texttt{{{latex_text(role)}}}"
+        meaning = rf"\text{{ holds the features of }} {self._title}"
+        self.features = self._member(self._letters[0], block.features, meaning)
         self._letter = naming.tex(self.features)
-        notation, name = naming.notation, block.features.name
-        count = notation.declare(
-            f"m_{name}", (), rf"\text{{ is the number of rows of }} {self._letter}"
-        )
-        notation.lengths.setdefault(len(block), count)
-        self.weights = naming.trace.symbol(key := f"weights of {role}", block.weights)
-        notation.symbols[key], notation.totals[key] = ONES_VECTOR, count
+        self.augmented = self._member(self._letters[1], block.augmented, _with_ones(self._letter))
+        naming.features[str(self.augmented.symbol)] = self.features
         notation.rows[self._letter] = Rows(self._letter, kernel)
-        if hasattr(block, "augmented"):
-            with_ones = _with_ones(self._letter)
-            self.augmented = self._member(block.augmented.name, block.augmented, with_ones)
-            naming.features[id(self.augmented)] = self.features
-            notation.rows[naming.tex(self.augmented)] = Rows(self._letter, kernel, True)
+        notation.rows[naming.tex(self.augmented)] = Rows(self._letter, kernel, True)
+
+        meaning = rf"\text{{ is the number of rows of }} {self._letter}"
+        count = notation.leaf(self._member(f"m_{self._letters[0]}", len(block), meaning))
+        notation.lengths.setdefault(len(block), count)
+        self.weights = naming.trace.symbol(
+            key := f"weights of {self.features.symbol}", block.weights
+        )
+        notation.symbols[key], notation.totals[key] = ONES_VECTOR, count
 
     def _member(self, name: str, value: Any, meaning: str) -> Traced:
         traced = self._naming.symbol(name, value, meaning, f"{name} of {self._role}")
         self._naming.members[name] = self._naming.notation.leaf(traced)
         return traced
+
+    def _part(self, block: Samples, member: str, number: int, kernel: str = "") -> "TracedBlock":
+        letters, role = [f"{c}_{number}" for c in self._letters], f"{self._role}.{member}"
+        return TracedBlock(block, role, self._naming, letters, kernel or self._kernel)
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._block, name)
@@ -112,9 +122,23 @@ class TracedBlock:
     def __len__(self) -> int:
         return len(self._block)
 
-    @cached_property
+    @property
+    def X(self) -> Traced:
+        meaning = rf"\text{{ holds the rows of }} {self._title} \text{{ as they were given}}"
+        return self._member(f"X_{self._letters[0]}", self._block.X, meaning)
+
+    @property
     def y(self) -> Traced:
-        return self._member("y", self._block.y, r"\text{ holds the labels, } {\pm 1}")
+        y = self._block.y
+        meaning = (
+            r"labels, } {\pm 1}" if np.isin(y, (-1, 1)).all() else f"targets of }} {self._title}"
+        )
+        return self._member("y" if y.ndim == 1 else "Y", y, rf"\text{{ holds the {meaning}")
+
+    @property
+    def data(self) -> dict[str, Traced]:
+        meaning = rf"\text{{ has an entry for each row of }} {self._title}"
+        return {name: self._member(name, v, meaning) for name, v in self._block.data.items()}
 
     @property
     def shares(self) -> Traced:
@@ -125,36 +149,62 @@ class TracedBlock:
         return self.mean_of(self.features)
 
     def mean_of(self, rows: Any) -> Any:
-        mean = self.shares @ rows
+        mean, naming = self.shares @ rows, self._naming
         if rows is not self.features and rows is not self.augmented:
             return mean
-        name = (self._block.features if rows is self.features else self._block.augmented).name
-        meaning = rf"\text{{ is the mean row of }} {self._naming.tex(rows)}"
-        symbol = self._member(f"mu_{name}", mean.numbers, meaning)
-        self._naming.notation.means[self._naming.tex(symbol)] = self._naming.notation.leaf(mean).T
+        meaning = rf"\text{{ is the mean row of }} {naming.tex(rows)}"
+        symbol = self._member(f"mu_{self._letters[rows is self.augmented]}", mean.numbers, meaning)
+        naming.notation.means[naming.tex(symbol)] = naming.notation.leaf(mean).T
         return symbol
 
-    @cached_property
+    @property
     def squared_norms(self) -> Traced:
         meaning = rf"\text{{ holds the squared norms of the rows of }} {self._letter}"
-        return self._member(f"k_{self._block.features.name}", self._block.squared_norms, meaning)
+        return self._member(f"k_{self._letters[0]}", self._block.squared_norms, meaning)
 
     def gram(self, other: "TracedBlock | None" = None) -> Traced:
         other = self if other is None else other
-        name = f"K_{self._block.features.name}{other._block.features.name}"
-        meaning = (
-            rf"\text{{ is the kernel matrix of }} {self._letter} \text{{ and }} {other._letter}"
-        )
+        meaning = f"= {self._letter} {other._letter}^{{\\top}}"
+        name = f"K_{self._letters[0]}{other._letters[0]}"
         return self._member(name, self._block.gram(other._block), meaning)
+
+    @cached_property
+    def extra(self) -> dict[str, "TracedBlock"]:
+        sets = self._block.extra
+        letters = "UV" if len(sets) == 1 else None
+        role = "{}" if self._kernel == "K" else f"{{}} in {self._role.partition('.')[2]}"
+        return {
+            name: TracedBlock(block, role.format(name), self._naming, letters, self._kernel)
+            for name, block in sets.items()
+        }
+
+    @cached_property
+    def views(self) -> list["TracedBlock"]:
+        views = enumerate(self._block.views)
+        return [self._part(view, f"views[{k}]", k, f"K_{{{k}}}") for k, view in views]
+
+    @cached_property
+    def tasks(self) -> list["TracedBlock"]:
+        return [self._part(task, f"tasks[{t}]", t) for t, task in enumerate(self._block.tasks)]
 
     @cached_property
     def privileged(self) -> list["TracedBlock"]:
         return [
             TracedBlock(
                 space,
-                f"privileged[{space.number - 1}]",
+                f"{self._role}.privileged[{place}]",
                 self._naming,
-                f"K^{{*}}_{{{space.number}}}",
+                kernel=f"K^{{*}}_{{{space.number}}}",
             )
-            for space in self._block.privileged
+            for place, space in enumerate(self._block.privileged)
         ]
+
+    def subset(self, key: Any) -> "TracedBlock":
+        number = next(self._naming.numbers)
+        block = self._block.subset(np.asarray(key) if isinstance(key, Traced) else key)
+        return self._part(block, "subset(...)", number)
+
+    def embed(self, rows: Any) -> "TracedBlock":
+        number, block = next(self._naming.numbers), self._block.embed(np.asarray(rows))
+        letters = f"E_{number}", f"F_{number}"
+        return TracedBlock(block, f"{self._role}.embed(...)", self._naming, letters, self._kernel)

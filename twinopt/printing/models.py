@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from twinopt.data.examples import data_around
+from twinopt.data.inputs import Extra
 from twinopt.data.parameters import (
     Range,
     alternatives,
@@ -24,9 +26,14 @@ from twinopt.printing.statement import Parameters, Statement, statement
 _SIZES, _OTHER_SIZES = ((23, 29, 37), 6), ((31, 41, 26), 8)
 _FEW, _ON_FEW = (2, 2, 2), r"\text{two rows a class, as the primal takes them one by one}"
 _LOOP = 15  # nodes, which is more than a branch on the data is likely to add
-_NOT_IN_A_PRIMAL = ("gamma", "gamma_star", "coef0", "tol")
-_PLAIN = {"kernel": "linear", "kernel_form": "auto", "n_components": None, "form": "auto"}
-_PLAIN |= {"class_weight": None, "kernel_star": "linear"}
+_NOT_IN_A_PRIMAL = ("gamma", "gamma_star", "view_gammas", "coef0", "tol")
+_PLAIN: dict[str, Any] = {
+    "kernel": "linear",
+    "kernel_form": "auto",
+    "n_components": None,
+    "form": "auto",
+}
+_PLAIN |= {"class_weight": None, "kernel_star": "linear", "view_kernels": None, "task_column": -1}
 
 
 def wrapped(estimator: Any) -> list[Any]:
@@ -41,18 +48,23 @@ def wrapped(estimator: Any) -> list[Any]:
     return inner and [estimator, *inner]
 
 
+def _width(value: Any) -> int | None:
+    """The number of features that some group among a model's parameters is tied to."""
+    if isinstance(count := getattr(value, "n_features", None), int):
+        return count
+    inner = value.get_params(deep=False).values() if hasattr(value, "get_params") else ()
+    return next(filter(None, map(_width, inner)), None)
+
+
 def _problems(model: Any, sizes: tuple[tuple[int, ...], int]) -> list[Any]:
     rng, (counts, width) = np.random.default_rng(0), sizes
-    y = np.repeat(range(len(counts)), counts)
-    if model.semi_supervised:
-        y = np.append(y, [-1] * width)
-    X, X_star = rng.normal(size=(len(y), width)), None
-    if model.uses_privileged:
-        many = 1 if model.spaces is None else len(model.spaces)
-        spaces = np.arange(many * (width - 2)).reshape(many, width - 2).tolist()
-        model = clone(model).set_params(spaces=spaces)
-        X_star = rng.normal(size=(len(y), many * (width - 2))) if many else None
-    return model.problems(X, y, X_star=X_star)
+    # Classes that overlap leave a model the most to do: a clustering step finds many clusters.
+    X, clusters = rng.normal(size=(sum(counts), _width(model) or width)), np.arange(len(counts))
+    data = data_around(model, rng, X, np.repeat(clusters, counts))
+    for number, name in enumerate(model.extra_rows):  # which must vary in number too
+        if name in data:
+            data[name] = Extra(rng.normal(size=(counts[0] + 20 + number, data["X"].shape[1])))
+    return model.problems(**data)
 
 
 def _float_range(model: Any, name: str) -> Range | None:
@@ -67,6 +79,9 @@ def _plain(model: Any) -> Any:
     """
     settings = model.get_params(deep=False)
     model = clone(model).set_params(**{n: v for n, v in _PLAIN.items() if n in settings})
+    for name in ("spaces", "views"):  # only their number matters
+        if settings.get(name) is not None:
+            model.set_params(**{name: [[k % 4, 4, 5] for k in range(len(settings[name]))]})
     form = form_of(_problems(model, _SIZES)[0].primal)
     for name, value in settings.items():
         is_open = isinstance(value, str | None) and name not in second_sides(type(model))

@@ -19,7 +19,7 @@ from twinopt.printing.typesetting import bracketed, chain_tex, name_tex, tex
 from twinopt.text import latex_text
 
 DATA_LETTERS = ("khg", "cdpqra", "ABDEFM")  # for scalars, vectors and matrices
-_ACROSS = Matrix("", form="across")
+_ALONG, _ACROSS = Matrix("", form="along"), Matrix("", form="across")
 _VARIABLE_LETTERS = ("tsr", "xyzuv", "XYZUV")
 
 
@@ -224,14 +224,14 @@ class Notation:
         if rank(source) == len(source) == 2:
             places = np.arange(size).reshape(source)
             products = [(places.T, Matrix("", form="turned"))]
-            for lines, factor in ((places.T, Matrix("", form="right")), (places, _ACROSS)):
+            for lines, factor in ((places.T, _ALONG), (places, _ACROSS)):
                 for number, line in enumerate(lines, 1):
                     if self.is_fixed(len(lines)) or number == len(lines):
                         place = tex(self.count(number)) if number == len(lines) else number
                         products.append((line, factor._replace(tex=f"e_{{{place}}}")))
         elif rank(result) == len(result) == 2 and size > 1:
             down, along = np.indices(result)
-            products = [(along, SUM._replace(form="across")), (down, SUM._replace(form="right"))]
+            products = [(along, SUM._replace(form="across")), (down, SUM._replace(form="along"))]
         for picked, factor in products:
             if np.array_equal(picked.ravel(), rows):
                 self.leaves[size, *rows.tolist()] = Formula.product(factor)
@@ -278,8 +278,8 @@ class Notation:
             return self.power(self.expression(step.square), 0.5)
         if isinstance(step, Sided):
             scalar, factor = self._one_factor(self.expression(step.constant))
-            left: Any = "across" if step.constant.ndim == 1 else "left"
-            return scalar @ Formula.product(factor._replace(form=left if step.on_left else "right"))
+            forms: Any = ("along", "across") if step.constant.ndim == 1 else ("right", "left")
+            return scalar @ Formula.product(factor._replace(form=forms[step.on_left]))
         if isinstance(step, Features):  # without its scale, which the map has taken over
             rows = self.features(step) if step.ndim == 2 else self.features(step).T
             return diagonal(raised(self.array(step.map.scale), -1)) @ rows

@@ -12,10 +12,11 @@ import cvxpy as cp
 import numpy as np
 
 from twinopt.blocks.features import value_at
-from twinopt.printing.bias import with_bias_apart
+from twinopt.blocks.limits import with_limits_taken
 from twinopt.printing.formula import Formula
 from twinopt.printing.generic import OTHER_DATA, GenericNotation, has_traced_exponent
 from twinopt.printing.members import Naming
+from twinopt.printing.slices import in_slices
 from twinopt.printing.typesetting import tex
 
 #: For each symbol, the parameter that it stands for and its place in that, if that is a list.
@@ -70,7 +71,7 @@ def _stated(
         naming.notation.symbols |= naming.members
     elif root := getattr(problem.model, "laplacian_root", None):
         model.laplacian_root = lambda block: naming.laplacian_root(root(block))
-    return model.primal(*arguments)
+    return with_limits_taken(model.primal(*arguments), model.outputs)
 
 
 def _agree(first: cp.Problem, second: cp.Problem) -> bool:
@@ -91,7 +92,7 @@ def _compared(
 
     def restated(problem: Any, moved: str = "") -> cp.Problem:
         naming = Naming(GenericNotation())
-        return with_bias_apart(_stated(problem, parameters, naming, plain, moved), naming.features)
+        return in_slices(_stated(problem, parameters, naming, plain, moved), naming.features)
 
     true = _stated(problem, parameters, Naming(GenericNotation()), {_ARGUMENTS, *parameters})
     naming = Naming(notation := GenericNotation())
@@ -99,9 +100,11 @@ def _compared(
     primal = _stated(problem, parameters, naming, plain)
     if len(plain) <= len(parameters) and (has_traced_exponent(primal) or not _agree(primal, true)):
         return None
-    notation.reserve(primal := with_bias_apart(primal, naming.features))
+    notation.reserve(primal := in_slices(primal, naming.features))
     others = {OTHER_DATA: restated(other)}
     for symbol in sorted(naming.trace.pins):
+        if symbol in parameters:
+            notation.given.setdefault(shown := tex(notation.symbols[symbol]), shown)
         if symbol in parameters or symbol.startswith("prepared"):
             with suppress(Exception):  # the model need not take the value
                 others[symbol] = restated(problem, symbol)

@@ -12,8 +12,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from twinopt.blocks.affine import Affine, Coefficient, Map, Root, filled, is_scalar
 from twinopt.blocks.expressions import REARRANGEMENTS, origins, spread
 from twinopt.blocks.losses import Loss
-from twinopt.blocks.program import Program
-from twinopt.duality.cone_reader import ConeReader, Nested
+from twinopt.duality.cone_reader import ConeProgram, ConeReader, Nested
 from twinopt.duality.curvature import Inverse
 from twinopt.duality.elimination import Curvature
 from twinopt.duality.lagrangian import Numbers, total
@@ -98,7 +97,7 @@ class Symbolic(NDArrayOperatorsMixin):
         return Symbolic(value, formula, self.notation)
 
 
-class _CountingProgram(Program):
+class _CountingProgram(ConeProgram):
     notation: Notation
 
     def add_constant(self, entries: Coefficient, size: int) -> None:

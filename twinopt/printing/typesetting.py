@@ -38,12 +38,13 @@ def name_tex(name: str) -> str:
     >>> print(name_tex("beta_1"), name_tex("w_star_2"), name_tex("top_5%"))
     \beta_{1} w^{*}_{2} \text{top\_5\%}
     """
-    pattern = r"(lambda_$|[^\W\d_]+)(_star)?(?:_([A-Za-z0-9]+)|([0-9]+))?"
+    pattern = r"(lambda_$|[^\W\d_]+)(_star)?(?:_([A-Za-z0-9]+(?:_[0-9]+)*)|([0-9]+))?"
     if parts := re.fullmatch(pattern, name):
         word, star, index = parts[1], "^{*}" * bool(parts[2]), parts[3] or parts[4]
         if letter := _letter(word):
             if index:
-                star += f"_{{{index if index.isdigit() else name_tex(index)}}}"
+                places = [part if part.isdigit() else name_tex(part) for part in index.split("_")]
+                star += f"_{{{','.join(places)}}}"
             return letter + star
         if star and not index:
             return name_tex(word) + star
@@ -129,7 +130,7 @@ def holds_matrix(chain: Chain) -> bool:
     if isinstance(first, Diagonal):
         return any(symbol.is_matrix for symbol, _ in first.powers)
     return first.form in ("left", "right", "turned") or (
-        first.form in ("diagonal", "across") and first.flipped
+        first.form in ("diagonal", "along", "across") and first.flipped
     )
 
 
@@ -164,12 +165,19 @@ def chain_tex(chain: Chain, tight: bool = False) -> str:
         )
     if first.form in ("across", "turned"):
         inside = chain_tex(rest, True)
-        turned = superscript(inside if len(rest) < 3 else bracketed(inside), r"\top")
+        if rest == (ONES,) and not first.flipped:  # which stands for a matrix here
+            inside = chain_tex((ONES, SUM))
+        turned = superscript(
+            inside
+            if len(rest) < 3 and isinstance(next(iter(rest), None), Diagonal)
+            else bracketed(inside),
+            r"\top",
+        )
         return _side_by_side([first.tex, turned] if first.flipped else [turned, first.tex])
     script = r"\top" if first.flipped else str(as_fraction(first.power)) * (first.power != 1)
     script = "+" if first.form == "singular" and first.power == -1 else script
     tex, after = superscript(first.tex, script) if script else first.tex, chain_tex(rest, True)
-    if first.form == "right":
+    if first.form in ("right", "along"):
         return _side_by_side([after, tex])
     if first.form != "left" and holds_matrix(rest):
         after = rf"\operatorname{{vec}}{bracketed(chain_tex(rest))}"
