@@ -12,8 +12,11 @@ import numpy as np
 
 SCRIPT = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 NAME = rf"(?:\\text{SCRIPT}|\\?[A-Za-z]+)(?:\^\{{\*\}})?(?:_{SCRIPT})?"
-TOKEN = re.compile(rf"\\mathbf\{{1\}}|\\operatorname\{{diag\}}|\^{SCRIPT}|{NAME}|\d+|\S")
-CLOSERS = ("+", "-", ")", "}", ",", None)
+TOKEN = re.compile(
+    rf"\\mathbf\{{1\}}|\\operatorname\{{diag\}}|\^{SCRIPT}|{NAME}|_\{{\+\}}|[\d.]+|\S"
+)
+CLOSERS = ("+", "-", ")", "}", ",", r"\rvert", None)
+FUNCTIONS = {r"\sqrt": np.sqrt, r"\exp": np.exp, r"\log": lambda u: np.log(np.maximum(u, 1e-300))}
 ONES, SUM = "ones", "sum"
 
 
@@ -67,14 +70,16 @@ def evaluate(tex, symbols):
             return enclosed(False)[0]
         if token == r"\frac":
             return enclosed()[0] / enclosed()[0]
-        if token == r"\sqrt":
-            return np.sqrt(enclosed()[0])
+        if token in FUNCTIONS:
+            return FUNCTIONS[token](enclosed()[0])
+        if token == r"\lvert":
+            return np.abs(enclosed(False)[0])
         if token == r"\operatorname{diag}":
             return np.diagflat(enclosed()[0])
         if token == r"\lVert":
             value, closer = enclosed(False)
             return np.abs(value) if "infty" in closer else np.full((1, 1), np.linalg.norm(value))
-        if token.isdigit():
+        if token[0].isdigit():
             return np.full((1, 1), float(token))
         if callable(value := {r"\mathbf{1}": ONES, "I": Identity(1), **symbols}[token]):
             return value(enclosed()[0], enclosed(False)[0])
@@ -82,6 +87,8 @@ def evaluate(tex, symbols):
 
     def factor():
         value = atom()
+        if tokens[-1] == "_{+}":
+            value, _ = np.maximum(value, 0), tokens.pop()
         while tokens[-1] and tokens[-1][0] == "^":
             value = power(value, tokens.pop()[2:-1])
         if tokens[-1] == r"\odot":
