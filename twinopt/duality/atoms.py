@@ -124,7 +124,8 @@ class Rules:
         if w.is_constant() or (self.bound is None and self._axis is not None):
             return Conjugate([cp.sum(cp.entr(a)), -cp.sum(cp.entr(w))], self.max(a).domain)
         if self._axis is not None:
-            w = cp.broadcast_to(w[None] if self._axis in (0, -2) else w[:, None], a.shape)
+            down, along = map(np.ones, a.shape)
+            w = cp.outer(down, w) if self._axis in (0, -2) else cp.outer(w, along)
         return Conjugate([-cp.sum(cp.rel_entr(a, w))], self.max(a).domain)
 
     def log(self, a: cp.Expression) -> Conjugate:

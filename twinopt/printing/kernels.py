@@ -178,7 +178,7 @@ def _decision_lines(
     for name, value in values.items():
         left, offset, sign = rf"{tex(notation.leaf(variables[name]))}^{{\top}} \phi(x)", "", -1
         if name == "a" and "t" in outputs:
-            left, offset = r"\lVert \phi(x) - a \rVert^{2} - R^{2}", "t"
+            left, offset = r"\lVert \phi(x) - a \rVert^{2} - \text{radius}^{2}", "t"
             value = printed("K(x, x)", False, 0) + Formula.number(-2) @ value
         elif match := _WEIGHTS.fullmatch(name):
             letter, ending = match.groups()
