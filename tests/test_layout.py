@@ -14,7 +14,8 @@ def folder_of(path):
 
 
 def is_private(name):
-    return name.startswith("_") and not name.endswith("_")
+    of_named_tuples = ("_asdict", "_fields", "_replace")  # which are public
+    return name.startswith("_") and not name.endswith("_") and name not in of_named_tuples
 
 
 def private_names(tree):
