@@ -9,6 +9,15 @@ from twinopt.data.inputs import Extra
 from twinopt.data.labels import UNLABELLED
 
 
+def tied_width(value: Any) -> int | None:
+    """The number of features that some group inside an estimator insists on."""
+    if isinstance(count := getattr(value, "n_features", None), int):
+        return count
+    inner = value.get_params(deep=False).values() if hasattr(value, "get_params") else ()
+    group = [value.group] if hasattr(value, "group") else []
+    return next(filter(None, map(tied_width, inner or group)), None)
+
+
 def example_data(
     model: Any, rng: np.random.Generator, sizes: Sequence[int], width: int = 3
 ) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from twinopt.data.examples import data_around
+from twinopt.data.examples import data_around, tied_width
 from twinopt.data.inputs import Extra
 from twinopt.data.parameters import (
     Range,
@@ -48,18 +48,10 @@ def wrapped(estimator: Any) -> list[Any]:
     return inner and [estimator, *inner]
 
 
-def _width(value: Any) -> int | None:
-    """The number of features that some group among a model's parameters is tied to."""
-    if isinstance(count := getattr(value, "n_features", None), int):
-        return count
-    inner = value.get_params(deep=False).values() if hasattr(value, "get_params") else ()
-    return next(filter(None, map(_width, inner)), None)
-
-
 def _problems(model: Any, sizes: tuple[tuple[int, ...], int]) -> list[Any]:
     rng, (counts, width) = np.random.default_rng(0), sizes
     # Classes that overlap leave a model the most to do: a clustering step finds many clusters.
-    X, clusters = rng.normal(size=(sum(counts), _width(model) or width)), np.arange(len(counts))
+    X, clusters = rng.normal(size=(sum(counts), tied_width(model) or width)), np.arange(len(counts))
     data = data_around(model, rng, X, np.repeat(clusters, counts))
     for number, name in enumerate(model.extra_rows):  # which must vary in number too
         if name in data:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
+from twinopt.data.examples import tied_width
 from twinopt.data.parameters import annotations
 from twinopt.data.views import View
 from twinopt.errors import FormulationError, NotSolvedError
@@ -54,7 +55,7 @@ class Subject:
             self.prefix, inner = self.prefix + "model__", inner.model  # type: ignore[attr-defined]
         fields = dataclasses.fields(self.family)
         self.open = {f.name for f in fields if getattr(self.family, f.name) is f.default}
-        self.width = _feature_count(self.estimator)
+        self.width = tied_width(self.estimator)
 
     def hints(self) -> dict[str, Any]:
         """The annotations of the parameters that are drawn."""
@@ -110,15 +111,3 @@ class Subject:
         if self.family.target_type != "classes":
             return np.zeros(len(case), int)
         return np.unique(case.data["y"].astype(str), return_inverse=True)[1]
-
-
-def _feature_count(value: Any) -> int | None:
-    """The number of features that some group inside an estimator insists on."""
-    if isinstance(count := getattr(value, "n_features", None), int):
-        return count
-    inner = value.get_params(deep=False).values() if hasattr(value, "get_params") else ()
-    return next(filter(None, map(_feature_count, inner or _group_of(value))), None)
-
-
-def _group_of(value: Any) -> list[Any]:
-    return [value.group] if hasattr(value, "group") else []
