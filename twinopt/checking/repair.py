@@ -160,7 +160,7 @@ class Repair:
             if excess(ends[0]) * excess(ends[1]) < 0 and not set(ends) & set(met)
         ]
         for ends in crossings:
-            root = np.exp(brentq(lambda t: excess(np.exp(t)), *np.log(ends), xtol=1e-8, disp=False))
+            root = brentq(excess, *ends, xtol=1e-300, rtol=1e-8, disp=False)
             # An equality may be feasible at one number only, where the excess merely jumps.
             for number in chain(_simple(root, 20 * probe.allowance), [root]):
                 if abs(excess(number)) < probe.allowance:
