@@ -7,11 +7,12 @@ from benchmarks.slips import names_the_slip, planted
 from twinopt import verify
 
 PLANTED = list(planted())
-#: Its correction lies on the very end of a bracket.
-ON_A_RUNG = next(m for m in PLANTED if "Pinball" in repr(m) and m.slip == ("linear", "one entry"))
+#: One's correction lies on the very end of a bracket; for the other, cvxpy cannot compile a trial.
+AWKWARD = [("PartsPinball", ("linear", "one entry")), ("PartsSVMPlus", ("alpha_cap", "dropped"))]
+CHOSEN = [m for k, m in enumerate(PLANTED) if k % 9 == 0 or (type(m).__name__, m.slip) in AWKWARD]
 
 
-@pytest.mark.parametrize("model", [*PLANTED[::9], ON_A_RUNG], ids=repr)
+@pytest.mark.parametrize("model", CHOSEN, ids=repr)
 def test_a_planted_slip_is_caught_and_named(model):
     result = verify(model)
     assert result.verdict == "wrong" and names_the_slip(model, result), result

@@ -45,9 +45,12 @@ class Probe:
             return None
         if not with_safe_forms(dual).is_dcp():
             return None
-        if not (reading and reading.witness):
-            return ConicForm(dual)
-        compiled = Compiled(dual, as_dual=True)
+        try:
+            if not (reading and reading.witness):
+                return ConicForm(dual)
+            compiled = Compiled(dual, as_dual=True)
+        except ValueError:  # cvxpy builds some sums of unlike shapes that it cannot compile
+            return None
         pick = reading.of_entries @ compiled.entries(reading.dual.columns)
         return pulled(compiled.form, pick, reading.shifted(reading.witness))
 
